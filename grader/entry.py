@@ -1,0 +1,19 @@
+"""One student's check-in, as found in a class folder or an LMS download."""
+
+from pathlib import Path
+
+from msgspec import Struct
+
+
+class Upload(Struct, frozen=True):
+    name: str  # the relative name that the student gave it; "" for a folder that is the whole check-in
+    path: Path  # a file, an archive or a folder; only ever read
+
+
+class Entry(Struct, frozen=True):
+    id: str  # unique in its class, and stable between runs
+    name: str
+    uploads: tuple[Upload, ...]
+    late: bool = False
+    submitted: str | None = None  # ISO 8601
+    notes: tuple[str, ...] = ()  # such as "attempt 2 of 3 counts"
