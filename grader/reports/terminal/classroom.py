@@ -1,0 +1,100 @@
+"""A whole class, as `grader grade` shows it."""
+
+from collections.abc import Mapping, Sequence
+
+from rich.cells import cell_len
+from rich.console import Console
+
+from grader.reports import overview, wording
+from grader.reports.terminal.console import bullets, heading, one_line, paragraph, plain, table
+from grader.result import Results, Submission
+from grader.text import listed
+
+_COMMONEST = 10
+_NAMES_IN_A_GROUP = 12
+_MARK_AND_CASES = 20  # cells that those two columns take, with the gaps
+
+
+def _who(submission: Submission) -> str:
+    name = one_line(submission.name, 40)
+    return name if submission.id == submission.name else f"{name} ({one_line(submission.id, 40)})"
+
+
+def _remark(submission: Submission) -> str:
+    late = ["late"] if submission.late else []
+    return "; ".join(late + [wording.finding_title(finding) for finding in submission.findings[:1]])
+
+
+def _mark_style(submission: Submission) -> str:
+    if submission.score is None:
+        return "bold yellow"
+    if wording.has_full_marks(submission):
+        return "green"
+    return "red" if submission.score < submission.max_score / 2 else ""
+
+
+def _show_table(console: Console, submissions: Sequence[Submission]) -> None:
+    """One line a student. Names and findings are cut to fit; marks never are."""
+    with_ids = any(submission.id != submission.name for submission in submissions)
+    spare = max(console.width - _MARK_AND_CASES, 30)
+    widest = spare * 3 // 10 if with_ids else spare // 2
+    ids = [one_line(submission.id, widest) if with_ids else "" for submission in submissions]
+    names = [one_line(submission.name, widest) for submission in submissions]
+    spare -= max(map(cell_len, [*names, "Name"])) + (max(map(cell_len, [*ids, "Id"])) + 2 if with_ids else 0)
+    marks = table(*["Id"] * with_ids, "Name", "Mark", "Cases", "Fix first", numeric=["Mark", "Cases"])
+    for submission, identity, name in zip(submissions, ids, names, strict=True):
+        passed = sum(case.passed for case in submission.cases)
+        marks.add_row(
+            *[plain(identity)] * with_ids,
+            plain(name),
+            plain(
+                wording.mark(submission.score) + "*" * bool(submission.hand_marks), _mark_style(submission)
+            ),
+            f"{passed}/{len(submission.cases)}" if submission.cases else "-",
+            plain(one_line(_remark(submission), spare)),
+        )
+    console.print(marks)
+
+
+def _show_commonest(console: Console, submissions: Sequence[Submission]) -> None:
+    groups = overview.finding_groups(submissions)
+    if groups:
+        heading(console, "Commonest findings")
+    for group in groups[:_COMMONEST]:
+        paragraph(console, group.title, lead=f"{len(group.students):5}  ", style="bold")
+        names = [one_line(student.name, 40) for student in group.students]
+        paragraph(console, listed(names, _NAMES_IN_A_GROUP), lead=" " * 7)
+    if rarer := groups[_COMMONEST:]:
+        paragraph(console, f"The class page has {wording.counted(len(rarer), 'rarer finding')} too.")
+
+
+def show_class(
+    console: Console, results: Results, previous: Mapping[str, float | None] | None = None
+) -> None:
+    """`previous` holds the last run's scores by id, to list whose mark moved."""
+    submissions, before = results.submissions, previous or {}
+    console.print(plain(results.title or "Results", "bold"))
+    facts = {"assignment": results.assignment, "confinement": results.confinement}
+    paragraph(
+        console, ", ".join(f"{key} {value}" for key, value in facts.items() if value), lead="", style="dim"
+    )
+    console.print()
+    _show_table(console, submissions)
+    console.print()
+    paragraph(console, ", ".join(overview.statistics(submissions)), lead="", style="bold")
+    hand_marks = [
+        f"{_who(each)}, by {wording.hand_mark(mark)}" for each in submissions for mark in each.hand_marks
+    ]
+    bullets(console, "Hand marks (*)", hand_marks)
+    doubts = [
+        f"{_who(each)}: {reason}" for each, reasons in overview.to_look_at(submissions) for reason in reasons
+    ]
+    bullets(console, "Look at these", doubts)
+    moved = [
+        f"{_who(each)}: {wording.mark(before[each.id])} -> {wording.mark(each.score)}"
+        for each in submissions
+        if before.get(each.id, each.score) != each.score
+    ]
+    bullets(console, "Marks that moved", moved)
+    bullets(console, "Entries that fit nobody", results.unmatched)
+    _show_commonest(console, submissions)

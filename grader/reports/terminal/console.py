@@ -1,0 +1,62 @@
+"""The console, and the few shapes that every terminal report is made of."""
+
+import io
+import sys
+from collections.abc import Iterable
+
+from rich import box
+from rich.cells import cell_len, set_cell_size
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from grader.text import printable
+
+# Only a rule under the header: in ASCII, rich would put a whole grid in place of its own SIMPLE_HEAD.
+_HEADER_RULE = box.Box("    \n    \n -- \n    \n    \n    \n    \n    \n", ascii=True)
+
+
+def make_console(*, stderr: bool = False) -> Console:
+    """A console that takes no string for markup, and survives characters that its encoding lacks."""
+    stream = sys.stderr if stderr else sys.stdout
+    if isinstance(stream, io.TextIOWrapper):
+        stream.reconfigure(errors="replace")
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+
+
+def plain(text: str, style: str = "") -> Text:
+    return Text(printable(text), style=style)
+
+
+def one_line(text: str, width: int) -> str:
+    """The text on one line of at most `width` cells."""
+    line = " ".join(printable(text).split())
+    return line if cell_len(line) <= width else set_cell_size(line, width - 3) + "..."
+
+
+def heading(console: Console, title: str, style: str = "bold") -> None:
+    console.print()
+    console.print(plain(title, style))
+
+
+def paragraph(console: Console, text: str, *, lead: str = "  ", style: str = "") -> None:
+    """Wraps the text under a hanging indent as wide as `lead`, with no padding at the ends of lines."""
+    for index, line in enumerate(plain(text, style).wrap(console, max(console.width - len(lead), 1))):
+        line.rstrip()
+        console.print(Text(" " * len(lead) if index else lead) + line, soft_wrap=True)
+
+
+def bullets(console: Console, title: str, lines: Iterable[str]) -> None:
+    """A titled list, or nothing when it is empty."""
+    for index, line in enumerate(lines):
+        if index == 0:
+            heading(console, title)
+        paragraph(console, line, lead="  - ")
+
+
+def table(*titles: str, numeric: Iterable[str] = ()) -> Table:
+    made = Table(box=_HEADER_RULE, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
+    for title in titles:
+        # rich's ellipsis is not ASCII, so long words fold.
+        made.add_column(title, justify="right" if title in numeric else "left", overflow="fold")
+    return made

@@ -1,0 +1,81 @@
+"""What the terminal and the pages say alike about one submission."""
+
+from math import isqrt
+
+from grader.result import CaseResult, Finding, HandMark, Outcome, Submission, TraceDifference
+
+
+def number(points: float) -> str:
+    return f"{round(points, 2):g}"
+
+
+def mark(score: float | None) -> str:
+    return "no mark" if score is None else number(score)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def has_full_marks(submission: Submission) -> bool:
+    return submission.score is not None and submission.score >= submission.max_score
+
+
+def finding_title(finding: Finding) -> str:
+    return finding.title or finding.mistake or f"{finding.stage} stage"
+
+
+def similarity(case: CaseResult) -> str:
+    """A case's SSIM. A hidden case shows its name and verdict alone."""
+    return "-" if case.hidden or case.ssim is None else f"{case.ssim:.3f}"
+
+
+def verdict(case: CaseResult) -> str:
+    if case.hidden and case.outcome not in (Outcome.PASS, Outcome.OUR_FAULT):
+        return "fail"
+    return case.outcome.value
+
+
+def detail(case: CaseResult) -> str:
+    return "" if case.hidden else case.detail
+
+
+def public_failures(submission: Submission) -> list[CaseResult]:
+    """The failed public cases. The one that the evidence is about comes first."""
+    evidence = submission.evidence.pixel or submission.evidence.difference
+    failures = [case for case in submission.cases if not case.passed and not case.hidden]
+    return sorted(failures, key=lambda case: evidence is None or case.name != evidence.case)
+
+
+def build_failed(submission: Submission) -> bool:
+    return any(case.outcome is Outcome.BUILD_FAILED for case in submission.cases) or any(
+        finding.stage == "build" for finding in submission.findings
+    )
+
+
+def hand_mark(adjustment: HandMark) -> str:
+    said = "; ".join(filter(None, [adjustment.mark, adjustment.comment]))
+    stale = " (the check-in has changed since)" if adjustment.stale else ""
+    return f"{adjustment.by}: {said}{stale}" if adjustment.by else said + stale
+
+
+def caveats(submission: Submission) -> list[str]:
+    """Why the mark shown may not be the one that counts."""
+    lines = []
+    if submission.score is None:
+        lines.append("There is no mark: the fault is the grader's or this machine's, and costs you nothing.")
+    if raised := submission.provenance.raised_limits:
+        lines.append(
+            f"This run had raised limits ({raised}). Staff grade at the assignment's own limits, "
+            "where a case that passed here may fail."
+        )
+    if remaining := submission.hidden_remaining:
+        lines.append(f"Staff also run {counted(remaining, 'hidden case')}, by the same rules as these.")
+    return lines
+
+
+def rows(difference: TraceDifference, values: tuple[str, ...]) -> list[list[tuple[str, bool]]]:
+    """One side of a trace difference as a matrix or a single row, each value with whether it is wrong."""
+    cells = [(value, index in difference.wrong) for index, value in enumerate(values)]
+    width = isqrt(len(cells)) if len(cells) == 16 else max(len(cells), 1)
+    return [cells[start : start + width] for start in range(0, len(cells), width)]
