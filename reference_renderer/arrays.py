@@ -1,0 +1,40 @@
+"""Array types and the few idioms that every step shares. Vectors are columns: an array of them is (3, n)."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Reals = NDArray[np.floating[Any]]
+Indices = NDArray[np.intp]
+Mask = NDArray[np.bool_]
+Grays = NDArray[np.uint8]
+
+
+def dot(a: Reals, b: Reals) -> Reals:
+    product: Reals = np.einsum("i...,i...->...", a, b)
+    return product
+
+
+def unit(a: Reals) -> Reals:
+    """A zero vector stays zero."""
+    return a / np.maximum(np.sqrt(dot(a, a)), 1e-30)
+
+
+def whole(values: Reals, least: int, most: int) -> Indices:
+    """Whole-valued reals as indices. The range comes first, as a real may be too large for any integer."""
+    return np.minimum(np.maximum(values, least), most).astype(np.intp)
+
+
+def expand(first: Indices, stop: Indices) -> tuple[Indices, Indices]:
+    """Unrolls `for i in ...: for k in range(first[i], stop[i])` into every i and every k."""
+    counts = np.maximum(stop - first, 0)
+    ends = np.cumsum(counts)
+    i = np.repeat(np.arange(len(counts)), counts)
+    return i, np.arange(len(i)) + np.repeat(first + counts - ends, counts)
+
+
+def group_means(values: Reals, starts: Indices) -> Reals:
+    """The mean of each group of columns; group g is starts[g] : starts[g + 1]."""
+    sums: Reals = np.add.reduceat(values, starts[:-1], axis=-1)
+    return sums / np.diff(starts)
