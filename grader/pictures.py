@@ -85,7 +85,7 @@ def decode_picture(data: bytes) -> Picture:
     if data.startswith(b"\x89PNG"):
         return _decode_with_pillow(data, "PNG")
     if data.startswith(b"BM"):
-        return _decode_with_pillow(data, "BMP")
+        return _decode_with_pillow(_with_tinted_palette(data), "BMP")
     if not data:
         raise PictureError("the file is empty: was it flushed and closed before the program ended?")
     for signature, kind in _OTHER_FORMATS.items():
@@ -132,7 +132,7 @@ def _end_of(pattern: re.Pattern[bytes], data: bytes, start: int) -> int:
 
 
 def _read_header(data: bytes, magic: re.Match[bytes]) -> _Header:
-    numbers = []
+    numbers: list[int] = []
     end = magic.end()
     for field in ("width", "height", "largest gray (255)"):
         start = _end_of(_GAP, data, end)
@@ -231,7 +231,8 @@ def _text_stream_damage(body: bytes, size: int) -> str | None:
     advice = "as the pixels went through a text stream; write them in binary mode"
     if size <= len(body) - body.count(b"\r\n") <= size + 1:
         return f"each gray 10 became the two bytes CR LF, {advice}"
-    if size <= len(body.decode(errors="ignore")) <= size + 1 and not body.isascii():
+    text = body.decode(errors="ignore")
+    if size <= len(text) <= size + 1 and text.encode() == body:
         return f"each gray above 127 became several bytes of UTF-8, {advice}"
     return None
 
@@ -280,8 +281,16 @@ def _gray(pixels: Picture) -> Picture:
     return np.ascontiguousarray(green)
 
 
+def _with_tinted_palette(bmp: bytes) -> bytes:
+    """Pillow drops a gray palette, and then misreads a short one's pixels. A trace of blue prevents that."""
+    palette = 14 + int.from_bytes(bmp[14:18], "little")
+    if bmp[28:30] in (b"\4\0", b"\x08\0") and bmp[palette : palette + 3] == bytes(3):
+        return bmp[:palette] + b"\1" + bmp[palette + 1 :]
+    return bmp
+
+
 def _decode_with_pillow(data: bytes, kind: str) -> Picture:
-    from PIL import Image
+    from PIL import Image, UnidentifiedImageError
 
     try:
         with warnings.catch_warnings(action="ignore"), Image.open(io.BytesIO(data), formats=[kind]) as image:
@@ -291,7 +300,7 @@ def _decode_with_pillow(data: bytes, kind: str) -> Picture:
             pixels = np.asarray(image.convert("RGBA"))
     except PictureError:
         raise
-    except Image.UnidentifiedImageError as error:
+    except UnidentifiedImageError as error:
         raise PictureError(f"the file starts like a {kind}, but its header is damaged") from error
     except Exception as error:  # Pillow's decoders raise half a dozen kinds
         raise PictureError(f"the {kind} is damaged or cut short: {error}") from error
