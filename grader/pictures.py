@@ -21,7 +21,7 @@ from grader.errors import InputError
 Picture = NDArray[np.uint8]
 
 MAX_PICTURE_BYTES = 64 * 2**20
-MAX_SIDE = 4096
+MAX_PIXELS = 4096 * 4096
 # Channels that were rounded one by one may differ by this much in a gray pixel.
 _GRAY_SPREAD = 1
 
@@ -118,8 +118,8 @@ def _check_bytes(size: int) -> None:
 
 
 def _check_size(width: int, height: int) -> None:
-    if not (0 < width <= MAX_SIDE and 0 < height <= MAX_SIDE):
-        raise PictureError(f"the header gives the size {width}x{height}; each side must be 1 to {MAX_SIDE}")
+    if not 0 < width * height <= MAX_PIXELS:
+        raise PictureError(f"the header gives the size {width}x{height}; expected 1 to {MAX_PIXELS:,} pixels")
 
 
 def _quoted(data: bytes) -> str:

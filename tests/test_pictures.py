@@ -89,7 +89,7 @@ DAMAGED = {
     "largest gray .255. missing": b"P2 5 3\n" + text(np.full(15, 9)),
     "size 0x3": b"P5 0 3 255\n",
     "size 90000x90000": b"P5 90000 90000 255\n",
-    "size 5000x1": saved(Image.new("L", (5000, 1)), "PNG"),
+    "size 5000x5000": bmp(5000, 5000, 24, b""),
     "15 bytes, but 14 follow: the file is too short": b"P5 5 3 255\n" + RAW[:-1],
     "15 bytes, but 20 follow: the file is too long": b"P5 5 3 255\n" + RAW + bytes(5),
     "15 values, but 0 follow": b"P2 5 3 255\n",

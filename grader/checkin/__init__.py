@@ -1,0 +1,21 @@
+"""A check-in as it arrives: unpacked into a scratch folder, and held against the check-in list."""
+
+from .archives import CHECKIN_CAPS, Caps, CheckinError, extract, is_archive
+from .contents import Contents, Problem, review_contents
+from .files import list_files
+from .unpacking import Unpacked, checkin_hash, unpack
+
+__all__ = [
+    "CHECKIN_CAPS",
+    "Caps",
+    "CheckinError",
+    "Contents",
+    "Problem",
+    "Unpacked",
+    "checkin_hash",
+    "extract",
+    "is_archive",
+    "list_files",
+    "review_contents",
+    "unpack",
+]

@@ -1,0 +1,60 @@
+"""Which files belong to a check-in, and which of those are source."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path, PurePath, PurePosixPath
+
+# Tools' folders, macOS shadow files and a self-check's own output.
+_CLUTTER = re.compile(
+    r"""(^|/)(
+        \.git | \.hg | \.svn | \.?venv | node_modules | __pycache__ | \.(mypy|pytest|ruff)_cache
+        | \.idea | \.vs | \.vscode | \.gradle | \.ipynb_checkpoints | CMakeFiles
+        | target/(debug|release|classes) | [^/]*\.dSYM | __MACOSX | \.DS_Store | \._[^/]* | grader-check
+    )(/|$)""",
+    re.VERBOSE,
+)
+# Wider than our recipes: a makefile or a TA's commands may build any of these.
+_SOURCE = re.compile(
+    r"\.(c|h|cc|cpp|cxx|c\+\+|hh|hpp|hxx|java|py|js|mjs|cjs|rs"
+    r"|ts|go|cs|kt|scala|swift|rb|pl|lua|jl|hs|ml|zig|nim|pas|f90|php|rkt|lisp)",
+    re.IGNORECASE,
+)
+_MODE_WORD = re.compile(rb"wire|flat|gouraud|phong")
+
+
+def is_clutter(name: PurePath) -> bool:
+    return _CLUTTER.search(name.as_posix()) is not None
+
+
+def is_source(name: PurePath) -> bool:
+    return _SOURCE.fullmatch(name.suffix) is not None
+
+
+def is_xparms(name: PurePath) -> bool:
+    """The course's X window helper, which the check-in list forbids."""
+    return name.name.lower() in ("xparms.c", "xparms.h")
+
+
+def names_the_modes(sources: Iterable[bytes]) -> bool:
+    """A renderer has to tell the lab's modes apart; a script that makes an object names one at most."""
+    return len({word for source in sources for word in _MODE_WORD.findall(source.lower())}) >= 3
+
+
+def walk(root: Path) -> Iterator[tuple[PurePosixPath, os.DirEntry[str]]]:
+    """Everything under root but clutter, by relative name, shallowest first. No link is followed."""
+    folders = [PurePosixPath()]
+    for folder in folders:
+        with os.scandir(root / folder) as listing:
+            entries = sorted(listing, key=lambda entry: entry.name)
+        for entry in entries:
+            name = folder / entry.name
+            if not is_clutter(name):
+                yield name, entry
+                if entry.is_dir(follow_symlinks=False):
+                    folders.append(name)
+
+
+def list_files(root: Path) -> list[PurePosixPath]:
+    """The regular files under root, by relative name, shallowest first."""
+    return [name for name, entry in walk(root) if entry.is_file(follow_symlinks=False)]
