@@ -1,8 +1,6 @@
 """What the terminal and the pages say alike about one submission."""
 
-from math import isqrt
-
-from grader.result import CaseResult, Finding, HandMark, Outcome, Submission, TraceDifference
+from grader.result import CaseResult, Finding, HandMark, Outcome, PixelWitness, Submission, TraceDifference
 
 
 def number(points: float) -> str:
@@ -18,7 +16,7 @@ def counted(count: int, noun: str) -> str:
 
 
 def has_full_marks(submission: Submission) -> bool:
-    return submission.score is not None and submission.score >= submission.max_score
+    return standing(submission.score, submission.max_score) == "full"
 
 
 def finding_title(finding: Finding) -> str:
@@ -77,5 +75,34 @@ def caveats(submission: Submission) -> list[str]:
 def rows(difference: TraceDifference, values: tuple[str, ...]) -> list[list[tuple[str, bool]]]:
     """One side of a trace difference as a matrix or a single row, each value with whether it is wrong."""
     cells = [(value, index in difference.wrong) for index, value in enumerate(values)]
-    width = isqrt(len(cells)) if len(cells) == 16 else max(len(cells), 1)
+    width = 4 if len(cells) == 16 else max(len(cells), 1)
     return [cells[start : start + width] for start in range(0, len(cells), width)]
+
+
+def lead_label(submission: Submission) -> str:
+    """What to call the first finding."""
+    return "Worth a look" if has_full_marks(submission) else "Fix this first"
+
+
+def tally(submission: Submission) -> str:
+    return f"{cases_passed(submission)} of {counted(len(submission.cases), 'case')} passed"
+
+
+def cases_passed(submission: Submission) -> int:
+    return sum(case.passed for case in submission.cases)
+
+
+def standing(score: float | None, most: float) -> str:
+    """`none`, `full`, `part` or `low`: what a mark is coloured by."""
+    if score is None:
+        return "none"
+    if score >= most:
+        return "full"
+    return "part" if score >= most / 2 else "low"
+
+
+def pixel_sentence(pixel: PixelWitness) -> str:
+    return (
+        f"At column {pixel.column}, row {pixel.row} (row 0 is the bottom), "
+        f"your gray is {pixel.yours} and the reference's is {pixel.expected}."
+    )

@@ -6,7 +6,7 @@ from rich.cells import cell_len
 from rich.console import Console
 
 from grader.reports import overview, wording
-from grader.reports.terminal.console import bullets, heading, one_line, paragraph, plain, table
+from grader.reports.terminal.console import bullets, heading, mark_style, one_line, paragraph, plain, table
 from grader.result import Results, Submission
 from grader.text import listed
 
@@ -25,14 +25,6 @@ def _remark(submission: Submission) -> str:
     return "; ".join(late + [wording.finding_title(finding) for finding in submission.findings[:1]])
 
 
-def _mark_style(submission: Submission) -> str:
-    if submission.score is None:
-        return "bold yellow"
-    if wording.has_full_marks(submission):
-        return "green"
-    return "red" if submission.score < submission.max_score / 2 else ""
-
-
 def _show_table(console: Console, submissions: Sequence[Submission]) -> None:
     """One line a student. Names and findings are cut to fit; marks never are."""
     with_ids = any(submission.id != submission.name for submission in submissions)
@@ -43,14 +35,12 @@ def _show_table(console: Console, submissions: Sequence[Submission]) -> None:
     spare -= max(map(cell_len, [*names, "Name"])) + (max(map(cell_len, [*ids, "Id"])) + 2 if with_ids else 0)
     marks = table(*["Id"] * with_ids, "Name", "Mark", "Cases", "Fix first", numeric=["Mark", "Cases"])
     for submission, identity, name in zip(submissions, ids, names, strict=True):
-        passed = sum(case.passed for case in submission.cases)
+        mark = wording.mark(submission.score) + "*" * bool(submission.hand_marks)
         marks.add_row(
             *[plain(identity)] * with_ids,
             plain(name),
-            plain(
-                wording.mark(submission.score) + "*" * bool(submission.hand_marks), _mark_style(submission)
-            ),
-            f"{passed}/{len(submission.cases)}" if submission.cases else "-",
+            plain(mark, mark_style(submission.score, submission.max_score)),
+            f"{wording.cases_passed(submission)}/{len(submission.cases)}" if submission.cases else "-",
             plain(one_line(_remark(submission), spare)),
         )
     console.print(marks)

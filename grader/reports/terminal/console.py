@@ -10,6 +10,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from grader.reports.wording import standing
 from grader.text import printable
 
 # Only a rule under the header: in ASCII, rich would put a whole grid in place of its own SIMPLE_HEAD.
@@ -26,6 +27,10 @@ def make_console(*, stderr: bool = False) -> Console:
 
 def plain(text: str, style: str = "") -> Text:
     return Text(printable(text), style=style)
+
+
+def mark_style(score: float | None, most: float) -> str:
+    return {"none": "magenta", "full": "green", "part": "yellow", "low": "red"}[standing(score, most)]
 
 
 def one_line(text: str, width: int) -> str:

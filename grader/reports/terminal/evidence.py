@@ -6,7 +6,7 @@ from rich.table import Table
 from rich.text import Text
 
 from grader.reports.terminal.console import bullets, heading, one_line, paragraph
-from grader.reports.wording import rows
+from grader.reports.wording import pixel_sentence, rows
 from grader.result import Evidence, PixelWitness, TraceDifference
 
 _LONGEST_VALUE = 16
@@ -49,11 +49,7 @@ def show_trace_difference(console: Console, difference: TraceDifference) -> None
 
 def _show_pixel(console: Console, pixel: PixelWitness) -> None:
     heading(console, f"One wrong pixel ({pixel.case})")
-    paragraph(
-        console,
-        f"At column {pixel.column}, row {pixel.row} (row 0 is the bottom), "
-        f"your gray is {pixel.yours} and the reference's is {pixel.expected}.",
-    )
+    paragraph(console, pixel_sentence(pixel))
     for line in pixel.history:
         paragraph(console, line, lead="    ")
 

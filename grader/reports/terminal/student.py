@@ -3,7 +3,7 @@
 from rich.console import Console
 
 from grader.reports import wording
-from grader.reports.terminal.console import bullets, heading, one_line, paragraph, plain, table
+from grader.reports.terminal.console import bullets, heading, mark_style, one_line, paragraph, plain, table
 from grader.reports.terminal.evidence import show_evidence
 from grader.result import Finding, Outcome, Submission
 
@@ -23,8 +23,9 @@ def _show_finding(console: Console, finding: Finding, lead: str = "  ") -> None:
 def _show_lead(console: Console, submission: Submission) -> None:
     if submission.findings:
         first = submission.findings[0]
-        label = "Worth a look" if wording.has_full_marks(submission) else "Fix this first"
-        console.print(plain(f"{label}: {wording.finding_title(first)}", "bold yellow"))
+        console.print(
+            plain(f"{wording.lead_label(submission)}: {wording.finding_title(first)}", "bold yellow")
+        )
         _show_finding(console, first)
     elif wording.has_full_marks(submission):
         console.print(plain("Nothing to fix.", "bold green"))
@@ -34,7 +35,7 @@ def _show_lead(console: Console, submission: Submission) -> None:
 
 
 def _show_build_log(console: Console, log: str) -> None:
-    """The first lines, since later errors mostly follow from the first. Unwrapped, to keep carets in place."""
+    """Its start, since later errors mostly follow from the first. Unwrapped, to keep carets in place."""
     heading(console, "Build log")
     lines = log.strip("\n").splitlines()
     for line in lines[:_LOG_LINES]:
@@ -71,7 +72,7 @@ def _show_rubric(console: Console, submission: Submission) -> None:
         return
     rubric = table("Rubric", "Earned", "Of", numeric=["Earned", "Of"])
     for item in submission.items:
-        earned = plain(wording.number(item.earned), "green" if item.earned >= item.points else "bold red")
+        earned = plain(wording.number(item.earned), mark_style(item.earned, item.points))
         rubric.add_row(plain(item.name), earned, wording.number(item.points))
     console.print()
     console.print(rubric)
@@ -83,16 +84,13 @@ def _show_rubric(console: Console, submission: Submission) -> None:
 
 
 def _show_mark(console: Console, submission: Submission) -> None:
-    if submission.score is None:
-        total, style = "no mark", "bold yellow"
-    else:
-        total = f"{wording.number(submission.score)} / {wording.number(submission.max_score)}"
-        style = "bold green" if wording.has_full_marks(submission) else "bold red"
-    passed = sum(case.passed for case in submission.cases)
-    tally = (
-        f", {passed} of {wording.counted(len(submission.cases), 'case')} passed" if submission.cases else ""
-    )
-    heading(console, f"{one_line(submission.name, 36)}: {total}{tally}", style)
+    total = wording.mark(submission.score)
+    if submission.score is not None:
+        total += f" / {wording.number(submission.max_score)}"
+    if submission.cases:
+        total += f", {wording.tally(submission)}"
+    style = mark_style(submission.score, submission.max_score)
+    heading(console, f"{one_line(submission.name, 36)}: {total}", f"bold {style}")
     for caveat in wording.caveats(submission):
         paragraph(console, caveat)
     if fingerprint := submission.provenance.assignment:
