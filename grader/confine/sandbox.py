@@ -1,0 +1,219 @@
+"""One check-in's confinement. It starts once, and runs the build and every case."""
+
+import re
+import sys
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any, Self
+
+from grader.confine import launch, users
+from grader.confine.channel import Channel
+from grader.confine.command import FILES_IN_SCRATCH, Command, Completed, SandboxError, Stop
+from grader.confine.environment import JAVA_NOTICE, clean_environment
+from grader.confine.levels import Level
+from grader.confine.mirror import mirrored
+from grader.confine.scratch import remove
+from grader.confine.toolchains import Toolchain, find_toolchain, prefix_folders, tools_for
+from grader.confine.turns import turn
+from grader.confine.visibility import Visibility, visibility, within
+from grader.limits import Limits
+
+_PATIENCE = 10  # a command that waits for a CPU is given up after this many wall-clock limits
+_ANSWER_SECONDS = 60  # beyond a command's own limits
+_JAVA_NOTICES = re.compile(f"^{JAVA_NOTICE}.*\n", re.MULTILINE)
+
+
+@contextmanager
+def _our_fault() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise SandboxError(str(error)) from error
+
+
+class Sandbox:
+    """A context manager. Commands may write in `scratch` only, and cannot read `secrets`.
+
+    Home, the grader's cache and the grader itself are secret without saying. Every method raises
+    `SandboxError` when the confinement fails.
+    """
+
+    def __init__(self, level: Level, scratch: Path, secrets: Sequence[Path] = ()) -> None:
+        self.level = level
+        self.scratch = scratch.resolve()
+        self.home = self.scratch / ".home"  # HOME and TMPDIR
+        self.uid: int | None = None
+        self._secrets = tuple(secrets)
+        self._toolchains: list[Toolchain] = []
+        self._has_looked = False
+        self._lease: list[int] = []
+        self._idle: list[Channel] = []
+        self._busy: list[Channel] = []
+        self._interrupted = False
+        self._lock = threading.Lock()
+        self._cleanup = ExitStack()
+
+    def __enter__(self) -> Self:
+        with _our_fault(), ExitStack() as cleanup:
+            self.home.mkdir(parents=True, exist_ok=True)
+            cleanup.callback(self.scratch.chmod, 0o700)
+            if self.level.other_uid:
+                if self._shares_files and not users.is_reachable(self.scratch):
+                    raise SandboxError(f"another uid cannot reach the scratch folder {self.scratch}")
+                self.uid, descriptor = cleanup.enter_context(users.lease_uid())
+                self._lease = [descriptor]
+                cleanup.callback(self._sweep, self.uid)
+            cleanup.callback(self._close_channels)
+            self._cleanup = cleanup.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._cleanup.close()
+
+    def tool(self, name: str) -> Toolchain | None:
+        """Finds a command on the user's PATH and admits it. None if the machine lacks it."""
+        toolchain = find_toolchain(name)
+        return self.admit(toolchain) if toolchain else None
+
+    def admit(self, toolchain: Toolchain) -> Toolchain:
+        """Makes a toolchain readable, and first on PATH. Run the `.path` of the result, which may differ."""
+        with _our_fault():
+            if self._shares_files and toolchain.folders:
+                hidden = visibility(self.scratch, toolchain.folders, self._secrets).hidden
+                if not all(self._can_reach(folder, hidden) for folder in toolchain.folders):
+                    toolchain = mirrored(toolchain, hidden)
+            if not self._toolchain_folders().issuperset(toolchain.folders):
+                self._close_channels()
+        self._toolchains = [toolchain, *(other for other in self._toolchains if other != toolchain)]
+        return toolchain
+
+    def run(
+        self,
+        argv: Sequence[str | Path],
+        folder: Path,
+        limits: Limits,
+        *,
+        cpu_seconds: float | None = None,
+        environment: Mapping[str, str] | None = None,
+    ) -> Completed:
+        """Runs a step of a build, by default for `limits.build_seconds`."""
+        self.prepare()
+        seconds = cpu_seconds or limits.build_seconds
+        return self.execute(Command(tuple(map(str, argv)), folder, limits, seconds, dict(environment or {})))
+
+    def prepare(self) -> None:
+        """Gives commands what the grader has put in the scratch folder, and the tools that those files need."""
+        with _our_fault():
+            if not self._has_looked:
+                self._has_looked = True
+                chosen = self._toolchains
+                for name in tools_for(self.scratch):
+                    if all(name != toolchain.name for toolchain in chosen):
+                        self.tool(name)
+                self._toolchains = list(dict.fromkeys([*chosen, *self._toolchains]))
+            self.unlock()
+            if self.uid is not None:
+                users.hand_over(self.scratch, self.uid)
+
+    def unlock(self) -> None:
+        """Restores the scratch folder's permissions, which a program of our own uid can change."""
+        self.scratch.chmod(0o700 if self.uid is None else 0o770)
+
+    def execute(self, command: Command, alone: bool = False) -> Completed:
+        """Runs a command after `prepare`. Threads may call this at once. `alone` waits out all other runs."""
+        request = self._request(command)
+        with _our_fault(), turn(alone), self._channel() as channel:
+            report = channel.ask(request, request["longest_seconds"] + _ANSWER_SECONDS)
+        stdout, stderr = (report[stream].decode(errors="replace") for stream in ("stdout", "stderr"))
+        stop = Stop(report["stop"]) if report["stop"] else None
+        stderr = _JAVA_NOTICES.sub("", stderr)
+        return Completed(command, report["status"], stop, stdout, stderr, report["cpu_seconds"])
+
+    def interrupt(self) -> None:
+        """Ends the commands that other threads are waiting for, and refuses any more."""
+        with self._lock:
+            self._interrupted = True
+            for channel in self._busy:
+                channel.interrupt()
+
+    @property
+    def _shares_files(self) -> bool:
+        """Whether another uid has to find its way through the machine's own folders."""
+        return self.level.other_uid and self.level.wall != "bubblewrap"
+
+    def _can_reach(self, folder: Path, hidden: Sequence[Path]) -> bool:
+        closed = self.level.wall is None and any(within(folder.resolve(), secret) for secret in hidden)
+        return not closed and users.is_reachable(folder) and bool(folder.stat().st_mode & 0o004)
+
+    def _toolchain_folders(self) -> set[Path]:
+        folders = {folder for toolchain in self._toolchains for folder in toolchain.folders}
+        if self.level.wall == "bubblewrap":
+            folders.update(prefix_folders(Path(sys.base_prefix).resolve()))  # the waiter's Python
+        return folders
+
+    def _request(self, command: Command) -> dict[str, Any]:
+        limits = command.limits
+        wall_seconds = command.cpu_seconds * limits.wall_factor
+        return {
+            "argv": command.argv,
+            "folder": str(command.folder.resolve()),
+            "environment": clean_environment(self.home, self._toolchains, limits) | command.environment,
+            "cpu_seconds": command.cpu_seconds,
+            "wall_seconds": wall_seconds,
+            "longest_seconds": wall_seconds * (_PATIENCE if command.patient else 1),
+            "memory_bytes": limits.memory_mb << 20,
+            "processes": limits.processes,
+            "file_bytes": limits.file_mb << 20,
+            "disk_bytes": limits.file_mb * FILES_IN_SCRATCH << 20,
+            "output_bytes": limits.output_kb << 10,
+        }
+
+    @contextmanager
+    def _channel(self) -> Iterator[Channel]:
+        with self._lock:
+            if self._interrupted:
+                raise SandboxError("the run was interrupted")
+            channel = self._idle.pop() if self._idle else self._start()
+            self._busy.append(channel)
+        try:
+            yield channel
+        except BaseException:
+            channel.close()
+            raise
+        else:
+            self._idle.append(channel)
+        finally:
+            with self._lock:
+                self._busy.remove(channel)
+
+    def _start(self) -> Channel:
+        visible = visibility(self.scratch, self._toolchain_folders(), self._secrets)
+        if self.level.other_uid and self.level.wall is None:
+            for secret in visible.hidden:
+                users.close_to_outsiders(secret, passable=within(self.scratch, secret))
+        return Channel(launch.waiter_argv(self.level, visible), self._setup(visible), self._lease)
+
+    def _setup(self, visible: Visibility) -> dict[str, Any]:
+        wall = self.level.wall
+        return {
+            "scratch": str(self.scratch),
+            "uid": self.uid,
+            "group": users.OUTSIDERS,
+            "lease": self._lease,
+            "filtered": bool(self.level.mechanisms) and wall != "sandbox-exec",
+            "has_namespaces": wall == "bubblewrap",
+            "landlock": launch.landlock_rules(visible) if wall == "landlock" else None,
+            "prefix": tuple(launch.sandbox_exec_argv(visible)) if wall == "sandbox-exec" else (),
+        }
+
+    def _close_channels(self) -> None:
+        while self._idle:
+            self._idle.pop().close()
+
+    def _sweep(self, uid: int) -> None:
+        """The next sandbox with this uid must not inherit its files."""
+        if self._shares_files:
+            for path in users.files_left_by(uid):
+                remove(path)
