@@ -1,8 +1,8 @@
 """The check-in list: source, the student's own scene and view, a readme, and no xparms."""
 
-import os
 import re
 from collections.abc import Callable, Iterable
+from difflib import SequenceMatcher
 from pathlib import Path, PurePosixPath
 from typing import Literal, TypeVar
 
@@ -147,9 +147,9 @@ def _find_view(
 ) -> _Found:
     course_stems = {name.stem for name in course_scenes} - {scene.stem}
 
-    def distance(name: PurePosixPath) -> tuple[bool, bool, int]:
-        shared = os.path.commonprefix([str(name), str(scene)])
-        return name.stem != scene.stem, name.stem in course_stems, -len(shared)
+    def distance(name: PurePosixPath) -> tuple[bool, bool, float]:
+        likeness = SequenceMatcher(a=str(name), b=str(scene)).ratio()
+        return name.stem != scene.stem, name.stem in course_stems, -likeness
 
     error = ""
     for name in sorted(candidates, key=distance):
