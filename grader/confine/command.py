@@ -10,7 +10,7 @@ from grader.limits import Limits
 
 FILES_IN_SCRATCH = 16  # the scratch folder may hold this many times the largest file
 
-_SIGNAL_NAMES = {
+_SIGNAL_NAMES: dict[int, str] = {
     signal.SIGSEGV: "segmentation fault",
     signal.SIGBUS: "bus error",
     signal.SIGABRT: "aborted",
@@ -71,18 +71,23 @@ class Completed(Struct, frozen=True):
         return self.stop in (Stop.CPU, Stop.WALL)
 
     @property
+    def signal(self) -> int | None:
+        """The signal that ended it. A shell reports its child's as 128 more than the number."""
+        if self.status - 128 in _SIGNAL_NAMES:
+            return self.status - 128
+        return -self.status if self.status < 0 else None
+
+    @property
     def ending(self) -> str:
         """What happened, in a few words, such as "segmentation fault" or "over 1 GB of memory"."""
         if self.stop:
-            return describe_stop(self.stop, self.command)
-        # A shell reports a child's signal as 128 more than its number.
-        number = -self.status if self.status < 0 else self.status - 128
-        if number in _SIGNAL_NAMES:
-            return _SIGNAL_NAMES[signal.Signals(number)]
-        return f"ended by signal {number}" if self.status < 0 else f"exit status {self.status}"
+            return _describe(self.stop, self.command)
+        if self.signal:
+            return _SIGNAL_NAMES.get(self.signal, f"ended by signal {self.signal}")
+        return f"exit status {self.status}"
 
 
-def describe_stop(stop: Stop, command: Command) -> str:
+def _describe(stop: Stop, command: Command) -> str:
     limits, seconds = command.limits, command.cpu_seconds
     return {
         Stop.CPU: f"over {round(seconds, 1):g} s of CPU time",

@@ -1,5 +1,6 @@
 """One check-in's confinement. It starts once, and runs the build and every case."""
 
+import os
 import re
 import sys
 import threading
@@ -116,6 +117,11 @@ class Sandbox:
             self.unlock()
             if self.uid is not None:
                 users.hand_over(self.scratch, self.uid)
+
+    def give(self, descriptor: int) -> None:
+        """Makes one open file or folder the commands' own, without the cost of `prepare`."""
+        if self.uid is not None:
+            os.fchown(descriptor, self.uid, self.uid)
 
     def unlock(self) -> None:
         """Restores the scratch folder's permissions, which a program of our own uid can change."""
