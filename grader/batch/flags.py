@@ -1,0 +1,32 @@
+"""Doubts that only the whole class can raise. They are for staff, and never change a mark."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Sequence
+
+from msgspec.structs import replace
+
+from grader.result import Submission
+from grader.text import listed
+
+# A check-in for which the function gives nothing is like no other.
+_LIKENESSES: dict[str, Callable[[Submission], Hashable]] = {
+    "The original object is also handed in by": lambda each: each.original and each.original.digest,
+    "The same source is also handed in by": lambda each: frozenset(each.source_digests),
+}
+
+
+def _who(submission: Submission) -> str:
+    return submission.name if submission.name == submission.id else f"{submission.name} ({submission.id})"
+
+
+def with_class_flags(submissions: Sequence[Submission]) -> tuple[Submission, ...]:
+    flags = defaultdict(list)
+    for words, trait in _LIKENESSES.items():
+        alike = defaultdict(list)
+        for submission in filter(trait, submissions):
+            alike[trait(submission)].append(submission)
+        for group in alike.values():
+            for submission in group:
+                if others := [_who(other) for other in group if other is not submission]:
+                    flags[submission.id].append(f"{words} {listed(others)}.")
+    return tuple(replace(each, flags=(*each.flags, *flags[each.id])) for each in submissions)

@@ -1,0 +1,146 @@
+"""One run of a batch: decide who needs grading, and grade them."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from grader.batch.flags import with_class_flags
+from grader.batch.hand_marks import HandMarks, load_hand_marks
+from grader.batch.pool import run_in_workers
+from grader.batch.roster import candidates
+from grader.batch.store import Basis, Record, Store
+from grader.batch.student import Marker, Student
+from grader.checkin import checkin_hash
+from grader.entry import Entry
+from grader.errors import InputError
+from grader.reports.wording import counted
+from grader.result import Commands, Submission
+from grader.text import listed
+
+Progress = Callable[[str, int, int], None]
+
+_OUT_OF_DATE = "Out of date: the check-in, the assignment or the grader has changed. Grade without --only."
+
+
+class Request(Struct, frozen=True):
+    jobs: int
+    only: tuple[str, ...] = ()  # ids to grade afresh, leaving the rest alone
+    commands: Commands = Commands()  # for those; None keeps the recorded command and "" withdraws it
+
+
+class Batch(Struct, frozen=True):
+    submissions: tuple[Submission, ...]
+    previous: dict[str, float | None]  # the last finished run's marks
+    graded: int
+    unmatched: tuple[str, ...]  # hand marks that fit nobody
+    warnings: tuple[str, ...]
+
+
+def chosen_ids(typed: Sequence[str], entries: Sequence[Entry]) -> tuple[str, ...]:
+    names, ids = {entry.id: entry.name for entry in entries}, []
+    for text in typed:
+        found = candidates(text, names)
+        if len(found) > 1:
+            raise InputError(f"--only {text} fits {listed(found)}. Give one id.")
+        if not found:
+            raise InputError(
+                f"--only {text}: no student has that id or name. The ids are {listed(list(names))}."
+            )
+        ids += found
+    return tuple(ids)
+
+
+def _is_current(record: Record | None, student: Student, marker: Marker) -> bool:
+    return (
+        record is not None
+        and record.basis == student.basis
+        and record.submission.score is not None
+        and (record.traced or not marker.options.always_trace)
+        and Store(marker.folder).has_files(record)
+    )
+
+
+def _left_alone(record: Record, student: Student, marker: Marker) -> Submission:
+    submission = marker.present(student, record)
+    if replace(record.basis, confinement=student.basis.confinement) == student.basis:
+        return submission
+    return replace(submission, review=(_OUT_OF_DATE, *submission.review))
+
+
+def _grade(students: Sequence[Student], marker: Marker, jobs: int, progress: Progress) -> list[Submission]:
+    done: list[Submission] = []
+
+    def finished(submission: Submission) -> None:
+        done.append(submission)
+        progress("Grading", len(done), len(students))
+
+    if students:
+        marker.exam.warm(jobs, lambda count, total: progress("Drawing the answer key", count, total))
+        progress("Grading", 0, len(students))
+        run_in_workers(
+            marker.grade, students, jobs, finished, lambda *death: finished(marker.give_up(*death))
+        )
+    return done
+
+
+def _set_aside(absent: Sequence[Submission], hand_marks: HandMarks, marker: Marker) -> list[str]:
+    """Warns of those who have just left the class, and on every run of those with a hand mark."""
+    told = []
+    for submission in absent:
+        if submission.id in hand_marks.by_id or marker.folder.page(submission.id).exists():
+            told.append(submission.id)
+        marker.folder.set_aside(submission.id)
+    if not told:
+        return []
+    return [
+        f"Graded before but not in this class now, so in no export: {listed(sorted(told), len(told))}. "
+        "Their reports are in absent/, and their hand marks and commands apply again if they return."
+    ]
+
+
+def _hand_marks(
+    marker: Marker, hashes: Mapping[str, str], names: Mapping[str, str], earlier: Sequence[Submission]
+) -> HandMarks:
+    seen = {**hashes, **{each.id: each.provenance.checkin_hash for each in earlier}}
+    return load_hand_marks(marker.folder, {**{each.id: each.name for each in earlier}, **names}, seen)
+
+
+def run_batch(entries: Sequence[Entry], marker: Marker, request: Request, progress: Progress) -> Batch:
+    """The caller has claimed the output folder."""
+    store = Store(marker.folder)
+    published, records = store.published(), store.records()
+    stored = [record.submission for record in records.values()]
+    hashes = {entry.id: checkin_hash(entry) for entry in entries}
+    hand_marks = _hand_marks(
+        marker, hashes, {entry.id: entry.name for entry in entries}, [*stored, *published]
+    )
+    commands = store.commands(request.only, request.commands)
+
+    to_grade, kept, ungraded = [], [], []
+    for entry in entries:
+        record = records.get(entry.id)
+        basis = Basis(
+            hashes[entry.id], marker.exam.fingerprint, commands.get(entry.id), marker.options.level.name
+        )
+        student = Student(entry, basis, hand_marks.by_id.get(entry.id, []))
+        if (entry.id in request.only) if request.only else not _is_current(record, student, marker):
+            to_grade.append(student)
+        elif record and store.has_files(record):
+            kept.append(_left_alone(record, student, marker))
+        else:
+            ungraded.append(entry.id)
+
+    by_id = {each.id: each for each in [*kept, *_grade(to_grade, marker, request.jobs, progress)]}
+    warnings = _set_aside([each for each in stored if each.id not in hashes], hand_marks, marker)
+    if ungraded:
+        warnings.append(
+            f"{counted(len(ungraded), 'check-in')} not graded yet: {listed(ungraded)}. Grade without --only."
+        )
+    return Batch(
+        with_class_flags([by_id[entry.id] for entry in entries if entry.id in by_id]),
+        {each.id: each.score for each in published},
+        len(to_grade),
+        hand_marks.unmatched,
+        tuple(warnings),
+    )

@@ -1,0 +1,84 @@
+"""One student's share of a batch: grading, in a worker, and the page."""
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from grader import __version__
+from grader.batch.folder import OutputFolder, remove
+from grader.batch.hand_marks import Adjustment, adjusted
+from grader.batch.store import Basis, Record, Store
+from grader.entry import Entry
+from grader.exam import Exam
+from grader.grading import Options, grade_checkin
+from grader.reports.html import student_page
+from grader.result import Finding, Provenance, Submission
+
+
+class Student(Struct, frozen=True):
+    entry: Entry
+    basis: Basis
+    adjustments: list[Adjustment]
+
+
+class Marker(Struct, frozen=True):
+    """What is the same for every student. A worker is given one, once."""
+
+    exam: Exam
+    options: Options
+    folder: OutputFolder
+    keep_scratch: bool
+
+    def grade(self, student: Student) -> Submission:
+        identity = student.entry.id
+        self._clear(identity)
+        options = replace(
+            self.options,
+            pictures=self.folder.pictures(identity),
+            sources=self.folder.sources(identity),
+            keep_scratch=self.folder.scratch(identity) if self.keep_scratch else None,
+            commands=student.basis.commands,
+        )
+        # What the LMS says can change while the check-in does not, so `present` adds it on every run.
+        return self._keep(student, grade_checkin(replace(student.entry, notes=()), self.exam, options))
+
+    def give_up(self, student: Student, cause: str) -> Submission:
+        entry, basis, assignment = student.entry, student.basis, self.exam.assignment
+        self._clear(entry.id)
+        message = f"The grader's worker process died ({cause}). Grading again retries this check-in."
+        provenance = Provenance(
+            basis.checkin,
+            assignment.fingerprint,
+            __version__,
+            confinement=basis.confinement,
+            commands=basis.commands,
+        )
+        findings = (Finding("run", None, message, title="The grader failed"),)
+        unmarked = Submission(
+            entry.id, entry.name, None, assignment.max_score, findings=findings, provenance=provenance
+        )
+        return self._keep(student, unmarked)
+
+    def present(self, student: Student, record: Record) -> Submission:
+        """The machine's result with the LMS's facts and the hand marks. Writes the student's page."""
+        entry = student.entry
+        submission = replace(
+            adjusted(record.submission, student.adjustments, record.basis.checkin),
+            name=entry.name,
+            late=entry.late,
+            submitted=entry.submitted,
+            notes=(*entry.notes, *record.submission.notes),
+        )
+        for_student = replace(submission, flags=(), review=())
+        page = student_page(for_student, self.folder.pictures(entry.id), self.exam.assignment.title)
+        self.folder.write(self.folder.page(entry.id), page.encode())
+        return submission
+
+    def _clear(self, identity: str) -> None:
+        # The record goes first, so that a kill cannot leave it beside another run's pictures.
+        Store(self.folder).forget(identity)
+        for path in self.folder.files_of(identity):
+            remove(path)
+
+    def _keep(self, student: Student, submission: Submission) -> Submission:
+        record = Store(self.folder).save(student.basis, submission, self.options.always_trace)
+        return self.present(student, record)

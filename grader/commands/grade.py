@@ -1,0 +1,153 @@
+"""`grader grade`: a folder of check-ins or an LMS download in; marks, reports and gradebooks out."""
+
+import os
+import sys
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from grader.assignment import load_assignment
+from grader.batch.folder import CLASS_PAGE, HAND_MARKS, RESULTS, OutputFolder
+from grader.batch.publishing import publish
+from grader.batch.run import Batch, Request, chosen_ids, run_batch
+from grader.batch.student import Marker
+from grader.confine import UNCONFINED, Level, choose_level
+from grader.errors import InputError
+from grader.exam import open_exam
+from grader.exports import EXPORTS
+from grader.grading import Options
+from grader.lms import Download, Worksheet, read_class
+from grader.reports.terminal import make_console, progress_bar, show_class
+from grader.reports.terminal.console import bullets, plain
+from grader.result import FORMAT, Commands, Results
+
+
+def _jobs(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise ArgumentTypeError("expected a whole number from 1")
+    return int(text)
+
+
+def configure(parser: ArgumentParser) -> None:
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    add = parser.add_argument
+    add(
+        "source",
+        type=Path,
+        metavar="CLASS",
+        help="a folder of check-ins, or a Canvas, Moodle or Blackboard download",
+    )
+    add(
+        "--out",
+        type=Path,
+        metavar="DIR",
+        required=True,
+        help="where results go; use it again to resume or regrade",
+    )
+    add(
+        "--jobs",
+        type=_jobs,
+        metavar="N",
+        default=cores,
+        help="check-ins graded at once (default: one a core)",
+    )
+    add("--worksheet", type=Path, metavar="FILE", help="Moodle's grading worksheet, to fill in a copy of")
+    add("--trace", action="store_true", help="read the trace of every program, not only of those that fail")
+    add("--unconfined", action="store_true", help="run students' code with all of your own rights")
+    add = parser.add_argument_group("disputes").add_argument
+    add(
+        "--only",
+        action="append",
+        default=[],
+        metavar="ID",
+        help="grade just this student afresh; may be repeated",
+    )
+    add("--keep-scratch", action="store_true", help="keep what was built and run, in DIR/scratch")
+    add("--build", metavar="CMD", help="with --only: a shell command that builds it; kept, until given as ''")
+    add(
+        "--run",
+        dest="run_command",
+        metavar="CMD",
+        help="with --only: one that runs it, given SCENE VIEW IMAGE",
+    )
+
+
+def _level(unconfined: bool) -> Level:
+    level = UNCONFINED if unconfined else choose_level()
+    if level is None:
+        raise InputError(
+            "Nothing on this machine can confine students' programs. Install bubblewrap "
+            "(`sudo apt install bubblewrap`), or use a Linux with Landlock; `grader doctor` says more. "
+            "--unconfined runs them with all of your own rights, which is for a disposable machine."
+        )
+    return level
+
+
+def _worksheet(given: Path | None, download: Download, folder: OutputFolder) -> Worksheet | None:
+    """The last one given is remembered, so that a regrade cannot leave old marks in the filled copy."""
+    remembered = folder.state / "worksheet.csv"
+    if given:
+        worksheet = Worksheet(given, download)
+        folder.write(remembered, given.read_bytes())
+        return worksheet
+    return Worksheet(remembered, download) if download.site == "Moodle" and remembered.exists() else None
+
+
+def _show(results: Results, batch: Batch, warnings: list[str], download: Download, out: Path) -> None:
+    console = make_console()
+    show_class(console, results, batch.previous)
+    bullets(console, "Take note", [*batch.warnings, *warnings])
+    read_as = f"a {download.site} download" if download.site else "a folder of check-ins"
+    kept = len(batch.submissions) - batch.graded
+    console.print(plain(f"\nRead as {read_as}: {batch.graded} graded now, {kept} kept from before."))
+    for name in (CLASS_PAGE, RESULTS, *EXPORTS, HAND_MARKS):
+        if (out / name).exists():
+            console.print(plain(f"  {out / name}"), soft_wrap=True)
+
+
+def _grade(arguments: Namespace, folder: OutputFolder, unpacked: Path) -> None:
+    assignment = load_assignment(arguments.assignment)
+    download = read_class(arguments.source, unpacked, assignment.due, folder.is_output)
+    only = chosen_ids(arguments.only, download.entries)
+    request = Request(arguments.jobs, only, Commands(arguments.build, arguments.run_command))
+    level = _level(arguments.unconfined)
+    exam = open_exam(assignment, hidden=True)
+    linked = (
+        upload.path for entry in download.entries for upload in entry.uploads if upload.path.is_symlink()
+    )
+    secrets = (arguments.source, folder.root, assignment.folder, unpacked, *linked)
+    options = Options(
+        level, secrets=tuple(path.resolve() for path in secrets), always_trace=arguments.trace, original=True
+    )
+    waiting = "grader: another grader is at work in that output folder; waiting for it."
+    with folder.claimed(waiting=lambda: print(waiting, file=sys.stderr)):
+        if worksheet := _worksheet(arguments.worksheet, download, folder):
+            download = worksheet.with_lateness(download)
+        marker = Marker(exam, options, folder, arguments.keep_scratch)
+        with progress_bar() as progress:
+            batch = run_batch(download.entries, marker, request, progress)
+        results = Results(
+            FORMAT,
+            batch.submissions,
+            assignment.title,
+            assignment.fingerprint,
+            exam.seed,
+            level.name,
+            (*download.unmatched, *batch.unmatched),
+        )
+        warnings = publish(folder, results, download, worksheet)
+    _show(results, batch, warnings, download, arguments.out)
+
+
+def run(arguments: Namespace) -> int:
+    if not arguments.only and (arguments.build is not None or arguments.run_command is not None):
+        raise InputError("--build and --run are for one student. Name them with --only ID.")
+    folder = OutputFolder(arguments.out)
+    folder.keep_apart_from(arguments.source, arguments.worksheet)
+    try:
+        with TemporaryDirectory(prefix="grader-class-") as unpacked:
+            _grade(arguments, folder, Path(unpacked))
+    except KeyboardInterrupt:
+        print("grader: stopped. The same command goes on from here.", file=sys.stderr)
+        raise
+    return 0
