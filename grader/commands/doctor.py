@@ -3,9 +3,9 @@
 import argparse
 from concurrent.futures import ThreadPoolExecutor
 
-from rich.table import Table
+from rich.table import Column, Table
 
-from grader.confine import HOW_TO_CONFINE, Level, Toolchain, find_pythons, find_toolchain
+from grader.confine import HOW_TO_CONFINE, Toolchain, find_pythons, find_toolchain
 from grader.confine.levels import candidates
 from grader.confine.trial import trial_failure
 from grader.reports.terminal.console import make_console, plain
@@ -30,31 +30,22 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     console = make_console()
-    failures = {level: trial_failure(level) for level in candidates()}
-    chosen = next((level for level, failure in failures.items() if failure is None), None)
+    chosen, failures = None, {}
+    for level in candidates():
+        if (failure := trial_failure(level)) is None:
+            chosen = level
+            break
+        failures[level] = failure
     if chosen:
         console.print(plain(f"Confinement: {chosen.name}", "bold green"))
     else:
         console.print(plain("Confinement: none", "bold red"))
         console.print(f"`grader check` works, but `grader grade` needs --unconfined. {HOW_TO_CONFINE}")
-    console.print(_levels_table(failures))
+    for level, failure in failures.items():
+        console.print(plain(f" {level.name} does not work here: {failure}", "yellow"))
     console.print(plain("\nToolchains", "bold"))
     console.print(_toolchains_table())
     return 0 if chosen else 1
-
-
-def _table(columns: int) -> Table:
-    table = Table(box=None, show_header=False)
-    for _ in range(columns):
-        table.add_column(overflow="fold")
-    return table
-
-
-def _levels_table(failures: dict[Level, str | None]) -> Table:
-    table = _table(2)
-    for level, failure in failures.items():
-        table.add_row(level.name, plain(f"fails: {failure}", "yellow") if failure else "works")
-    return table
 
 
 def _toolchains_table() -> Table:
@@ -62,7 +53,7 @@ def _toolchains_table() -> Table:
     found += [("Python", python) for python in find_pythons()]
     with ThreadPoolExecutor() as pool:
         versions = list(pool.map(_version, (toolchain for _, toolchain in found)))
-    table = _table(3)
+    table = Table(*(Column(overflow="fold") for _ in range(3)), box=None, show_header=False)
     for (use, toolchain), version in zip(found, versions, strict=True):
         if toolchain:
             table.add_row(use, plain(version or "does not answer"), plain(str(toolchain.path), "dim"))

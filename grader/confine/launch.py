@@ -8,9 +8,11 @@ from pathlib import Path
 
 from grader.confine.command import SandboxError
 from grader.confine.levels import Level
-from grader.confine.visibility import Visibility, within
+from grader.confine.visibility import Visibility, is_readable, within
+from grader.confine.waiter import serve
 
-_WAITER = Path(__file__).resolve().parent / "waiter"
+# Importing it here also leaves compiled files for the waiter, which cannot write them.
+_WAITER = Path(serve.__file__).resolve().parent
 _WAITER_MOUNT = "/.grader"
 _START_WAITER = "import sys; sys.path.append(sys.argv[1]); from waiter.serve import main; main()"
 _TEMPORARY_BYTES = str(64 << 20)
@@ -50,6 +52,9 @@ def _bubblewrap(visible: Visibility, other_uid: bool) -> list[str]:
             words += [*_open_parents(path), "--ro-bind", str(path), str(path)]
         else:
             words += ["--tmpfs", str(path)] if path.is_dir() else ["--ro-bind", os.devnull, str(path)]
+    for link in visible.links:
+        if not is_readable(link, layers):
+            words += [*_open_parents(link), "--symlink", os.readlink(link), str(link)]
     words += [*_open_parents(visible.scratch), "--bind", str(visible.scratch), str(visible.scratch)]
     covers = [str(path) for path, readable in layers if not readable and path.is_dir()]
     return words + [word for folder in (*covers, "/dev", "/") for word in ("--remount-ro", folder)]
@@ -72,7 +77,9 @@ def landlock_rules(visible: Visibility) -> list[tuple[str, str]]:
     rules = [rule for path, readable in layers if readable for rule in _grant_around(path, hidden)]
     rules += [(path, "read") for path in _KERNEL_FACTS] + [(path, "use") for path in _DEVICES]
     # Python's multiprocessing keeps its semaphores there.
-    return [*rules, ("/dev/shm", "share"), (str(visible.scratch), "write")]
+    if not any(within(path, Path("/dev/shm")) for path in (visible.scratch, *visible.hidden)):
+        rules.append(("/dev/shm", "share"))
+    return [*rules, (str(visible.scratch), "write")]
 
 
 def _grant_around(path: Path, hidden: list[Path]) -> list[tuple[str, str]]:

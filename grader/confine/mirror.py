@@ -8,7 +8,7 @@ import fcntl
 import hashlib
 import os
 import shutil
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 import platformdirs
@@ -33,15 +33,19 @@ def mirrored(toolchain: Toolchain, hidden: Collection[Path]) -> Toolchain:
             fcntl.flock(lock, fcntl.LOCK_EX)
             if not root.exists():
                 _build(folders, hidden, store / f"{family}.partial").rename(root)
-
-    def moved(path: Path) -> Path:
-        return _under(root, path) if any(within(path, folder) for folder in folders) else path
-
+                _remove_outdated(store.glob(f"{family}-*"))
     environment = [(name, _under(root, path)) for name, path in toolchain.environment]
     # A shared Python finds its library by an absolute path, which is out of reach.
     libraries = [folder / "lib" for folder in folders if any(folder.glob("lib/libpython3*.so*"))]
-    environment += [("LD_LIBRARY_PATH", moved(library)) for library in libraries[:1]]
-    return Toolchain(toolchain.name, moved(toolchain.path), (root,), tuple(environment))
+    environment += [("LD_LIBRARY_PATH", _under(root, library)) for library in libraries[:1]]
+    path = _redirected(toolchain.path, folders, root)
+    return Toolchain(toolchain.name, path, (root,), tuple(environment))
+
+
+def _remove_outdated(mirrors: Iterable[Path]) -> None:
+    """Keeps the newest, and the one before it, which a running grader may be using."""
+    for mirror in sorted(mirrors, key=os.path.getmtime)[:-2]:
+        remove(mirror)
 
 
 def _digest(value: object) -> str:
@@ -69,8 +73,8 @@ def _build(folders: tuple[Path, ...], hidden: Collection[Path], root: Path) -> P
         if source in left_out or os.path.lexists(target):
             continue
         _make_public_folder(target.parent)
-        if source.is_symlink() and source not in folders:
-            target.symlink_to(_redirected(source.readlink(), folders, root))
+        if source.is_symlink():
+            target.symlink_to(_redirected(source.resolve(), folders, root))
         elif source.is_dir():
             pending += source.iterdir()
         elif source.name == "pyvenv.cfg":

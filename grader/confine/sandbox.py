@@ -81,7 +81,7 @@ class Sandbox:
     def admit(self, toolchain: Toolchain) -> Toolchain:
         """Makes a toolchain readable, and first on PATH. Run the `.path` of the result, which may differ."""
         with _our_fault():
-            if self._shares_files and toolchain.folders:
+            if self.level.other_uid and toolchain.folders:
                 hidden = visibility(self.scratch, toolchain.folders, self._secrets).hidden
                 if not all(self._can_reach(folder, hidden) for folder in toolchain.folders):
                     toolchain = mirrored(toolchain, hidden)
@@ -105,7 +105,7 @@ class Sandbox:
         return self.execute(Command(tuple(map(str, argv)), folder, limits, seconds, dict(environment or {})))
 
     def prepare(self) -> None:
-        """Gives commands what the grader has put in the scratch folder, and the tools that those files need."""
+        """Gives commands what the grader has put in the scratch folder, and the tools that it needs."""
         with _our_fault():
             if not self._has_looked:
                 self._has_looked = True
@@ -150,8 +150,9 @@ class Sandbox:
         return self.level.other_uid and self.level.wall != "bubblewrap"
 
     def _can_reach(self, folder: Path, hidden: Sequence[Path]) -> bool:
-        closed = self.level.wall is None and any(within(folder.resolve(), secret) for secret in hidden)
-        return not closed and users.is_reachable(folder) and bool(folder.stat().st_mode & 0o004)
+        if self.level.wall is None and any(within(folder, secret) for secret in hidden):
+            return False
+        return bool(folder.stat().st_mode & 0o004) and (not self._shares_files or users.is_reachable(folder))
 
     def _toolchain_folders(self) -> set[Path]:
         folders = {folder for toolchain in self._toolchains for folder in toolchain.folders}
@@ -206,7 +207,7 @@ class Sandbox:
         return {
             "scratch": str(self.scratch),
             "uid": self.uid,
-            "group": users.OUTSIDERS,
+            "groups": [users.OUTSIDERS] if wall is None else [],
             "lease": self._lease,
             "filtered": bool(self.level.mechanisms) and wall != "sandbox-exec",
             "has_namespaces": wall == "bubblewrap",

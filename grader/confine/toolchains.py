@@ -41,7 +41,7 @@ _DESCRIBE_PYTHON = (
 class Toolchain(Struct, frozen=True):
     name: str  # the command, such as "gcc"
     path: Path  # the real program
-    folders: tuple[Path, ...] = ()  # what it reads, beyond the system's folders
+    folders: tuple[Path, ...] = ()  # the folders, files and links that it needs, beyond the system's
     environment: tuple[tuple[str, Path], ...] = ()
 
     @property
@@ -106,39 +106,40 @@ def _resolve(name: str, found: Path) -> Toolchain | None:
 def _installed(name: str, found: Path) -> Toolchain:
     real = found.resolve()
     # A link such as clang++ must keep its name: the tool acts on it.
-    path = real if real.name == name else found.parent.resolve() / found.name
-    folders = [
-        folder
-        for file in (real, path)
-        for folder in (prefix_folders(file.parent.parent) if file.parent.name == "bin" else (file,))
-    ]
-    return Toolchain(name, path, tuple(dict.fromkeys(folders)))
+    path = real if real.name == name else found
+    folders = prefix_folders(real.parent.parent) if real.parent.name == "bin" else (real,)
+    return Toolchain(name, path, (*folders, *_links_on_the_way(path)))
+
+
+def _links_on_the_way(path: Path) -> tuple[Path, ...]:
+    """The links outside the system's folders that must exist for a path to lead where it does."""
+    link = next((part for part in (*reversed(path.parents), path) if part.is_symlink()), None)
+    if link is None:
+        return ()
+    onward = _links_on_the_way(Path(os.path.normpath(link.parent / link.readlink() / path.relative_to(link))))
+    return onward if is_system(link) else (link, *onward)
 
 
 def _python(name: str, found: Path) -> Toolchain | None:
     if found == Path(sys.executable):
         user_site = (site.ENABLE_USER_SITE and site.USER_SITE) or ""
-        answer = (sys.executable, sys.base_prefix, sys.prefix, user_site, str(site.USER_BASE))
-    elif len(lines := _ask(str(found), "-c", _DESCRIBE_PYTHON)) == 5:
-        answer = (lines[0], lines[1], lines[2], lines[3], lines[4])
-    else:
+        answer: tuple[str, ...] = (
+            sys.executable,
+            sys.base_prefix,
+            sys.prefix,
+            user_site,
+            str(site.USER_BASE),
+        )
+    elif len(answer := _ask(str(found), "-c", _DESCRIBE_PYTHON)) != 5:
         return None
     executable, base, prefix, user_packages, user_base = map(Path, answer)
-    folders = prefix_folders(base.resolve())
-    if prefix == base:
-        path = executable.resolve()
-    else:
+    path, folders = executable.resolve(), prefix_folders(base.resolve())
+    if prefix != base:  # a virtual environment, which may be a project's own folder
         path = executable.parent.resolve() / executable.name
-        folders += _parts(prefix.resolve(), "bin", "lib", "lib64", "pyvenv.cfg")
-        # A virtual environment may name its Python through a link, which then has to exist as well.
-        home = executable.parent / os.readlink(executable) if executable.is_symlink() else executable
-        while home.is_symlink() and home.parent == executable.parent:
-            home = home.parent / os.readlink(home)
-        if home.parent != executable.parent:
-            folders += prefix_folders(home.parent.parent) if home.parent.name == "bin" else ()
-    folders = tuple(dict.fromkeys(folders))
+        folders += _parts(prefix.resolve(), "bin", "lib", "lib64", "pyvenv.cfg") + _links_on_the_way(path)
     if answer[3] and user_packages.is_dir():
-        return Toolchain(name, path, (*folders, user_packages), (("PYTHONUSERBASE", user_base),))
+        user_folders = (user_packages.resolve(), *_links_on_the_way(user_packages))
+        return Toolchain(name, path, folders + user_folders, (("PYTHONUSERBASE", user_base),))
     return Toolchain(name, path, folders)
 
 

@@ -15,7 +15,8 @@ from grader.confine.command import SandboxError
 
 # Debian, Red Hat and systemd leave these unassigned, and a rootless container can still map them.
 _UIDS = range(60600, 61100)
-OUTSIDERS = 60599  # the group of every sandbox's programs; secrets are closed to it
+# Where a uid is the only confinement, programs are in this group, and secrets are closed to it.
+OUTSIDERS = 60599
 
 _ACL = "system.posix_acl_access"
 _ACL_ENTRY = struct.Struct("<HHI")  # tag, permissions, id

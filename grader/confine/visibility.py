@@ -24,16 +24,20 @@ class Visibility(Struct, frozen=True):
     scratch: Path  # the one folder that may be written
     readable: tuple[Path, ...]
     hidden: tuple[Path, ...]
+    links: tuple[Path, ...]  # these must exist, but grant nothing: /lib must not uncover a secret in /usr/lib
 
     def layers(self) -> list[tuple[Path, bool]]:
         """Each path at which the rule changes, with whether it is readable; outer folders first."""
         rules = dict.fromkeys(self.readable, True) | dict.fromkeys(self.hidden, False)
         layers: list[tuple[Path, bool]] = []
         for path in sorted(rules, key=lambda path: path.parts):
-            around = next((readable for outer, readable in reversed(layers) if within(path, outer)), False)
-            if rules[path] != around:
+            if rules[path] != is_readable(path, layers):
                 layers.append((path, rules[path]))
         return layers
+
+
+def is_readable(path: Path, layers: list[tuple[Path, bool]]) -> bool:
+    return next((readable for outer, readable in reversed(layers) if within(path, outer)), False)
 
 
 def within(path: Path, folder: Path) -> bool:
@@ -49,9 +53,11 @@ def visibility(scratch: Path, toolchain_folders: Iterable[Path], secrets: Iterab
     settings = [f"/etc/{name}" for name in os.listdir("/etc") if name.startswith(_SETTINGS)]
     system = [Path(path) for path in (*_SYSTEM, *settings, *_OPENSSL_SETTINGS) if os.path.exists(path)]
     folders = list(toolchain_folders)
+    links = {path for path in (*system, *folders) if path.is_symlink()}
+    readable = [path.resolve() for path in system] + [path for path in folders if path not in links]
     private = [*secrets, *_our_folders(), *_installed_copies([Path("/usr"), Path("/usr/local"), *folders])]
-    hidden = {path.resolve() for path in private if path.exists()}.difference([Path("/")], system)
-    return Visibility(scratch, (*system, *folders), tuple(sorted(hidden)))
+    hidden = {path.resolve() for path in private if os.path.exists(path)}.difference([Path("/")], system)
+    return Visibility(scratch, tuple(readable), tuple(sorted(hidden)), tuple(sorted(links)))
 
 
 def _our_folders() -> list[Path]:

@@ -22,7 +22,7 @@ _SHARED_PROCESS_ROOM = 8  # times the limit, where the kernel counts the user's 
 class Starter:
     def __init__(self, setup: Message) -> None:
         self._uid: int | None = setup["uid"]
-        self._group: int = setup["group"]
+        self._groups: list[int] = setup["groups"]
         self._prefix: tuple[str, ...] = setup["prefix"]
         self._confined: bool = setup["filtered"]
         self._ruleset = landlock.make_ruleset(setup["landlock"]) if setup["landlock"] else None
@@ -80,7 +80,7 @@ class Starter:
         for kind, value in limits:
             resource.setrlimit(kind, (value, value))
         if self._uid is not None:
-            os.setgroups([self._group])
+            os.setgroups(self._groups)
             os.setgid(self._uid)
             os.setuid(self._uid)
         if IS_LINUX:
