@@ -2,12 +2,14 @@
 
 import csv
 import io
+import tarfile
 import zipfile
+from pathlib import Path
 
 import pytest
 from msgspec.structs import replace
 
-from grader.entry import Entry
+from grader.entry import Entry, Upload
 from grader.errors import InputError
 from grader.exports import EXPORTS, Gradebook
 from grader.lms import Download, Worksheet
@@ -28,11 +30,15 @@ ADA = Submission(
 )
 UNMARKED = Submission("42", "Bob", None, 100)
 FORMULA = Submission("43", '=HYPERLINK("x")', 0, 100, machine_score=0)
+UPLOADED = {"41": "lab.tar.gz", "42": "lab.tar", "44": "LAB.ZIP"}
 HEADER = "Identifier,Full name,Status,Grade,Maximum Grade,Last modified (grade),Feedback comments"
 
 
 def download_of(site, submissions):
-    entries = tuple(Entry(each.id, each.name, ()) for each in submissions)
+    uploads = {
+        each.id: Upload(UPLOADED.get(each.id, "a.c"), Path(f"n_{each.id}_9_a")) for each in submissions
+    }
+    entries = tuple(Entry(each.id, each.name, (uploads[each.id],)) for each in submissions)
     return Download(
         site, entries, (), {each.id: f"N_{each.id}_assignsubmission_file" for each in submissions}
     )
@@ -98,6 +104,16 @@ def test_canvas_import(export):
         ["Byron, Ada", "41", "", "", "", "92.5"],
     ]
     assert "1 anonymous check-in" in warnings[0]
+
+
+def test_canvas_feedback_is_packed_as_the_check_in_was(export):
+    submissions = (ADA, UNMARKED, FORMULA, replace(ADA, id="44"))
+    archive, warnings = export("canvas-feedback.zip", "Canvas", submissions=submissions)
+    assert archive.namelist() == ["n_41_9_a", "n_44_9_a"]
+    with tarfile.open(fileobj=archive.open("n_41_9_a"), mode="r:gz") as tar:
+        assert tar.extractfile("report.html").read() == b"page of 41"
+    assert zipfile.ZipFile(archive.open("n_44_9_a")).read("report.html") == b"page of 44"
+    assert "leaves out 43" in warnings[0]
 
 
 def test_the_worksheet_keeps_its_other_cells(export):

@@ -5,13 +5,13 @@ import hashlib
 import itertools
 import os
 import re
-import shutil
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+from grader.confine.scratch import remove
 from grader.errors import InputError
 from grader.exports import EXPORTS
 from grader.lms.names import contents
@@ -36,13 +36,6 @@ def file_name(identity: str) -> str:
 
 def _is_ours(path: Path) -> bool:
     return os.path.isfile(path / STATE / "lock")
-
-
-def remove(path: Path) -> None:
-    if path.is_dir() and not path.is_symlink():
-        shutil.rmtree(path)
-    else:
-        path.unlink(missing_ok=True)
 
 
 def _digest(path: Path) -> str:

@@ -7,7 +7,8 @@ from collections.abc import Mapping
 def _loosely(text: str) -> str:
     """Without what typing or a spreadsheet changes: case, the form of accents, leading zeros, our guard."""
     text = unicodedata.normalize("NFC", text).strip().removeprefix("'").casefold()
-    return text.lstrip("0") if text.isdecimal() else text
+    number = text.removesuffix(".0")
+    return number.lstrip("0") if number.isdecimal() else text
 
 
 def candidates(typed: str, names: Mapping[str, str]) -> list[str]:

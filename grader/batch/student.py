@@ -4,9 +4,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from grader import __version__
-from grader.batch.folder import OutputFolder, remove
+from grader.batch.folder import OutputFolder
 from grader.batch.hand_marks import Adjustment, adjusted
 from grader.batch.store import Basis, Record, Store
+from grader.confine.scratch import remove
 from grader.entry import Entry
 from grader.exam import Exam
 from grader.grading import Options, grade_checkin

@@ -11,7 +11,7 @@ from grader.batch.folder import CLASS_PAGE, HAND_MARKS, RESULTS, OutputFolder
 from grader.batch.publishing import publish
 from grader.batch.run import Batch, Request, chosen_ids, run_batch
 from grader.batch.student import Marker
-from grader.confine import UNCONFINED, Level, choose_level
+from grader.confine import HOW_TO_CONFINE, UNCONFINED, Level, choose_level
 from grader.errors import InputError
 from grader.exam import open_exam
 from grader.exports import EXPORTS
@@ -76,8 +76,7 @@ def _level(unconfined: bool) -> Level:
     level = UNCONFINED if unconfined else choose_level()
     if level is None:
         raise InputError(
-            "Nothing on this machine can confine students' programs. Install bubblewrap "
-            "(`sudo apt install bubblewrap`), or use a Linux with Landlock; `grader doctor` says more. "
+            f"Nothing on this machine can confine students' programs. {HOW_TO_CONFINE} "
             "--unconfined runs them with all of your own rights, which is for a disposable machine."
         )
     return level

@@ -11,6 +11,7 @@ __all__ = ["EXPORTS", "Export", "Gradebook"]
 EXPORTS: dict[str, Callable[[Gradebook], Export | None]] = {
     "grades.csv": grades.table,
     "canvas-gradebook.csv": canvas.gradebook_import,
+    "canvas-feedback.zip": canvas.feedback_zip,
     "moodle-worksheet.csv": moodle.filled_worksheet,
     "moodle-feedback.zip": moodle.feedback_zip,
 }
