@@ -97,10 +97,17 @@ def test_only_the_wrong_cells_are_bracketed_with_yours_beside_expected():
     assert [word for word in marked.split() if "[" in word] == ["[9.500000]", "[-7.250000]"]
 
 
-def test_matrices_too_wide_to_sit_side_by_side_are_stacked_whole():
-    words = shown(show_trace_difference, MATRIX, width=60).replace("[", " ").replace("]", " ").split()
+def test_matrices_are_rounded_to_sit_side_by_side_in_80_columns():
+    wide = replace(MATRIX, yours=("-0.123456",) * 16, expected=("-123.456789",) * 16)
+    row = "-0.1235 -0.1235 -0.1235 [-0.1235] -123.5 -123.5 -123.5 [-123.5]"
+    assert row in map(flowed, shown(show_trace_difference, wide).splitlines())
+
+
+def test_matrices_are_stacked_whole_when_rounding_would_hide_the_difference():
+    close = replace(MATRIX, yours=(*MATRIX.expected[:7], "-7.250400", *MATRIX.expected[8:]))
+    words = shown(show_trace_difference, close).replace("[", " ").replace("]", " ").split()
     start = words.index("yours")
-    assert words[start : start + 34] == ["yours", *MATRIX.yours, "expected", *MATRIX.expected]
+    assert words[start : start + 34] == ["yours", *close.yours, "expected", *MATRIX.expected]
 
 
 def test_the_class_has_its_lists_and_ends_with_the_commonest_findings():

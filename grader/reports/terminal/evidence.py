@@ -1,6 +1,7 @@
 """The first wrong step of a trace, and one telling pixel."""
 
-from rich.console import Console
+from msgspec.structs import replace
+from rich.console import Console, RenderableType
 from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
@@ -11,7 +12,7 @@ from grader.result import Evidence, PixelWitness, TraceDifference
 
 _LONGEST_VALUE = 16
 _INDENT = 2
-_GAP = 4
+_GAP = 3
 
 
 def _side(title: str, cells: list[list[tuple[str, bool]]], colour: str) -> Text:
@@ -27,23 +28,43 @@ def _side(title: str, cells: list[list[tuple[str, bool]]], colour: str) -> Text:
     return side
 
 
+def _sides(difference: TraceDifference) -> tuple[Text, Text]:
+    return (
+        _side("yours", rows(difference, difference.yours), "red"),
+        _side("expected", rows(difference, difference.expected), "green"),
+    )
+
+
+def _four_digits(value: str) -> str:
+    try:
+        return f"{round(float(value), 4) + 0.0:.4g}"
+    except ValueError:
+        return value
+
+
+def _rounded(difference: TraceDifference) -> TraceDifference:
+    """With fewer digits, unless that would make a wrong value look right."""
+    yours, expected = (tuple(map(_four_digits, side)) for side in (difference.yours, difference.expected))
+    if any(yours[index] == expected[index] for index in difference.wrong):
+        return difference
+    return replace(difference, yours=yours, expected=expected)
+
+
+def _layout(console: Console, difference: TraceDifference) -> RenderableType:
+    """Yours beside expected. Two matrices printed with `%f` fit 80 columns only when they are rounded."""
+    for sides in _sides(difference), _sides(_rounded(difference)):
+        if sum(console.measure(side).maximum for side in sides) + _INDENT + _GAP <= console.width:
+            beside = Table.grid(padding=(0, _GAP))
+            beside.add_row(*sides)
+            return beside
+    return Text("\n").join(_sides(difference))
+
+
 def show_trace_difference(console: Console, difference: TraceDifference) -> None:
-    """Yours beside expected, or above it where the terminal is too narrow for both."""
     kind = f": {difference.kind}" if difference.kind else ""
     where = f" ({difference.case})" if difference.case else ""
     heading(console, f"The first wrong step in your trace{where} is {difference.quantity}{kind}")
-    sides = [
-        _side("yours", rows(difference, difference.yours), "red"),
-        _side("expected", rows(difference, difference.expected), "green"),
-    ]
-    layout = Table.grid(padding=(0, _GAP))
-    if sum(console.measure(side).maximum for side in sides) + _INDENT + _GAP <= console.width:
-        layout.add_row(*sides)
-    else:
-        layout.add_column(overflow="fold")
-        for side in sides:
-            layout.add_row(side)
-    console.print(Padding.indent(layout, _INDENT))
+    console.print(Padding.indent(_layout(console, difference), _INDENT))
     paragraph(console, f"Values in [brackets] differ. {difference.follows}")
 
 
