@@ -11,13 +11,12 @@ from msgspec import Struct
 from grader.formats import FormatError, Scene, read_scene, read_view
 from grader.text import listed, printable
 
-from .files import is_source, is_xparms, list_files
+from .files import is_readme, is_source, is_xparms, list_files, read_head
 
 Part = Literal["source", "scene", "view", "readme", "xparms"]
 Parsed = TypeVar("Parsed")
 
 _HEAD_BYTES = 8192
-_README = re.compile(r"read[ _.-]?me", re.IGNORECASE)
 _DOCUMENT_SUFFIXES = (".pdf", ".doc", ".docx", ".odt", ".pages")
 _COMMENT = re.compile(r"#[^\r\n]*")
 # A count, then the six numbers of a vertex.
@@ -51,12 +50,12 @@ def review_contents(root: Path, is_ours: Callable[[Scene], bool] = lambda scene:
     names = list_files(root)
     xparms = [name for name in names if is_xparms(name)]
     sources = [name for name in names if is_source(name) and not is_xparms(name)]
-    heads = {name: _head(root / name) for name in names if not is_source(name)}
+    heads = {name: read_head(root / name, _HEAD_BYTES) for name in names if not is_source(name)}
     readme = _find_readme(heads)
     heads = {name: _COMMENT.sub("", head) for name, head in heads.items()}
     views = [name for name, head in heads.items() if _resembles_view(name, head)]
     scenes = [name for name, head in heads.items() if _resembles_scene(name, head)]
-    story = _head(root / readme.name) if readme.name else ""
+    story = read_head(root / readme.name, _HEAD_BYTES) if readme.name else ""
     scenes.sort(key=lambda name: (name.name not in story, -(root / name).stat().st_size))
     scene, course_scenes = _find_scene(root, scenes, is_ours)
     view = _find_view(root, views, scene.name or PurePosixPath(), course_scenes)
@@ -81,22 +80,17 @@ def _listed(names: Iterable[PurePosixPath]) -> str:
     return listed([str(name) for name in names])
 
 
-def _head(path: Path) -> str:
-    with path.open("rb") as file:
-        return file.read(_HEAD_BYTES).decode("utf-8-sig", errors="replace")
-
-
 def _resembles_scene(name: PurePosixPath, head: str) -> bool:
     return ".scene" in map(str.lower, name.suffixes) or _SCENE_START.match(head) is not None
 
 
 def _resembles_view(name: PurePosixPath, head: str) -> bool:
     keywords = {word.lower() for word in _VIEW_KEYWORD.findall(head)}
-    return ".view" in map(str.lower, name.suffixes) or (len(keywords) >= 4 and not _README.search(name.name))
+    return ".view" in map(str.lower, name.suffixes) or (len(keywords) >= 4 and not is_readme(name))
 
 
 def _find_readme(heads: dict[PurePosixPath, str]) -> _Found:
-    named = [name for name in heads if _README.search(name.name)]
+    named = [name for name in heads if is_readme(name)]
     plain = [name for name in named if name.suffix.lower() not in _DOCUMENT_SUFFIXES]
     if written := [name for name in plain if heads[name].strip()]:
         return _Found(min(written, key=lambda name: (len(name.parts), name.name.lower() != "readme.txt")))

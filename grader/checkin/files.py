@@ -20,6 +20,8 @@ _SOURCE = re.compile(
     r"|ts|go|cs|kt|scala|swift|rb|pl|lua|jl|hs|ml|zig|nim|pas|f90|php|rkt|lisp)",
     re.IGNORECASE,
 )
+_BACKUP = re.compile(r"(?<![a-z])(old|backups?|bak|copy|orig)(?![a-z])", re.IGNORECASE)
+_README = re.compile(r"read[ _.-]?me", re.IGNORECASE)
 _MODE_WORD = re.compile(rb"wire|flat|gouraud|phong")
 
 
@@ -31,6 +33,14 @@ def is_source(name: PurePath) -> bool:
     return _SOURCE.fullmatch(name.suffix) is not None
 
 
+def is_backup(name: PurePath) -> bool:
+    return _BACKUP.search(str(name)) is not None
+
+
+def is_readme(name: PurePath) -> bool:
+    return _README.search(name.name) is not None
+
+
 def is_xparms(name: PurePath) -> bool:
     """The course's X window helper, which the check-in list forbids."""
     return name.name.lower() in ("xparms.c", "xparms.h")
@@ -39,6 +49,11 @@ def is_xparms(name: PurePath) -> bool:
 def names_the_modes(sources: Iterable[bytes]) -> bool:
     """A renderer has to tell the lab's modes apart; a script that makes an object names one at most."""
     return len({word for source in sources for word in _MODE_WORD.findall(source.lower())}) >= 3
+
+
+def read_head(path: Path, size: int) -> str:
+    with path.open("rb") as file:
+        return file.read(size).decode("utf-8-sig", errors="replace")
 
 
 def walk(root: Path) -> Iterator[tuple[PurePosixPath, os.DirEntry[str]]]:

@@ -24,14 +24,13 @@ from .archives import (
     starts_archive,
     write_member,
 )
-from .files import is_source, names_the_modes
+from .files import is_backup, is_source, names_the_modes
 
 # Each file's content, and None for a folder: a makefile may count on an empty `obj`.
 Tree = dict[PurePosixPath, bytes | None]
 
 _ARCHIVE_NAME = re.compile(r"\.(tar|tgz|tbz2?|txz|gz|bz2|xz|zip)$", re.IGNORECASE)
 _ZIP_BY_ANOTHER_NAME = re.compile(r"\.(jar|docx|xlsx|pptx|od[tsp]|pages|npz|whl|blend|3mf)$", re.IGNORECASE)
-_BACKUP_NAME = re.compile(r"(?<![a-z])(old|backup|bak|copy|starter)(?![a-z])", re.IGNORECASE)
 _MOST_NOTES = 12
 
 
@@ -140,7 +139,7 @@ def _packed(name: PurePosixPath, content: bytes) -> bool:
 def _recency(name: PurePosixPath) -> tuple[bool, int, str]:
     """Ranks lab4-10.tar over lab4-2.tar over lab4.tar over lab4-old.tar. Dates do not survive an upload."""
     stem = re.sub(r"\d+", lambda digits: digits[0].zfill(20), name.name.lower().partition(".")[0])
-    return not _BACKUP_NAME.search(str(name)), -len(name.parts), stem
+    return not is_backup(name), -len(name.parts), stem
 
 
 def _read_archive(name: PurePosixPath, content: bytes, copier: Copier, layers: int) -> Tree:

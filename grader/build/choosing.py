@@ -1,0 +1,148 @@
+"""Goes through the programs that a check-in can build, until one proves to be the renderer."""
+
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from grader.confine import Program, Sandbox, SandboxError
+from grader.limits import Limits
+from grader.result import Commands
+from grader.text import listed, printable
+
+from .languages import LANGUAGES
+from .projects import Made, admit_named_tools, build_by_command, build_project, find_projects
+from .recipes import build_by_recipe
+from .tidy import supply_headers, tidy
+from .workshop import Attempt, MachineError, Workshop
+
+Works = Callable[[Program], bool]
+
+
+class Build(Struct, frozen=True):
+    program: Program | None
+    our_fault: bool = False  # then there is no program, and the student must get no mark
+    message: str = ""  # why there is no program
+    log: str = ""
+    notes: tuple[str, ...] = ()  # what was forgiven
+    language: str = ""
+    compiler: str = ""  # its version
+
+
+def build(
+    root: Path, sandbox: Sandbox, limits: Limits, commands: Commands | None = None, works: Works | None = None
+) -> Build:
+    """Builds in `root`, a scratch copy inside the sandbox's folder, which it changes.
+
+    `works` tries a program on a small case. It is asked only when several could be the renderer.
+    """
+    notes = tidy(root)
+    shop = Workshop(root, sandbox, limits)
+    notes += supply_headers(shop.root, shop.sources)
+    try:
+        attempt = _attempt(shop, commands or Commands(), works)
+        language, toolchain = attempt.language, attempt.toolchain
+        if language and language.runner:  # java tells its version several times faster than javac
+            toolchain = sandbox.tool(language.runner)
+    except (MachineError, SandboxError) as error:
+        return Build(None, our_fault=True, message=printable(str(error)), log=shop.log, notes=tuple(notes))
+    return Build(
+        attempt.program,
+        message=attempt.message,
+        log=shop.log,
+        notes=tuple(map(printable, [*notes, *attempt.notes])),
+        language=language.name if language else "",
+        compiler=toolchain.version if toolchain else "",
+    )
+
+
+def _attempt(shop: Workshop, commands: Commands, works: Works | None) -> Attempt:
+    if commands.build:
+        made = build_by_command(shop, commands.build)
+        if made.failure:
+            return _failure(made)
+        if commands.run:
+            language = shop.sources.mains[0].language if shop.sources.mains else None
+            return _run_by_command(shop, commands.run, next(iter(made.attempts), Attempt(language=language)))
+        return _choose(_candidates(shop, iter([made]), only_scripts=True), works)
+    projects = (build_project(shop, name) for name in find_projects(shop))
+    attempt = _choose(_candidates(shop, projects), None if commands.run else works)
+    if commands.run and (attempt.program or attempt.language is None or attempt.language.scripted):
+        return _run_by_command(shop, commands.run, attempt)
+    return attempt
+
+
+def _run_by_command(shop: Workshop, command: str, built: Attempt) -> Attempt:
+    admit_named_tools(shop, command)
+    script = command if re.search(r"\$\{?[@*123]", command) else f'{command.strip()} "$@"'
+    environment = built.program.environment | {"PROGRAM": built.program.argv[0]} if built.program else {}
+    if "CLASSPATH" in environment:
+        environment["CLASSPATH"] += ":."
+    return replace(built, program=Program(("sh", "-c", script, "sh"), shop.root, environment), message="")
+
+
+def _failure(made: Made) -> Attempt:
+    if made.missing:
+        raise MachineError(f"This machine has no `{made.missing}`. Install it, and grade again.")
+    return Attempt(message=made.failure)
+
+
+def _candidates(
+    shop: Workshop, projects: Iterator[Made], only_scripts: bool = False
+) -> Iterator[tuple[Attempt, bool]]:
+    """Each attempt, built only when asked for, and whether it is the only one that there can be."""
+    mains = [main for main in shop.sources.mains if main.language.scripted or not only_scripts]
+    alone = len(shop.sources.mains) <= 1
+    fruitless = []
+    for made in projects:
+        yield from ((attempt, alone and len(made.attempts) == 1) for attempt in made.attempts)
+        if not made.attempts:
+            fruitless.append(made)
+        if shop.seconds_left <= 0:
+            break
+    shop.seconds_left = shop.limits.build_seconds  # a makefile that hangs must not starve our recipe
+    made = fruitless[0] if fruitless else Made()
+    for index, main in enumerate(mains):
+        try:
+            attempt = replace(build_by_recipe(shop, main), likely=index == 0)
+        except MachineError:
+            if index == 0:
+                raise
+            continue
+        if attempt.program and made.note and (made.failure or not main.language.scripted):
+            note = f"Our recipe for {main.language.name} was used. {made.note}"
+            attempt = replace(attempt, notes=(note, *attempt.notes))
+        elif not attempt.program and (made.in_source or made.missing):
+            attempt = replace(attempt, message=_failure(made).message)
+        yield attempt, alone
+        if shop.seconds_left <= 0:
+            break
+    if not mains:
+        yield _failure(made) if made.failure else Attempt(message=_nothing_to_build(shop, made)), False
+
+
+def _nothing_to_build(shop: Workshop, made: Made) -> str:
+    if shop.sources.mains:
+        return made.note
+    names = listed([language.name for language in LANGUAGES], most=len(LANGUAGES))
+    found = listed([str(name) for name in shop.sources.texts or shop.sources.files]) or "built files"
+    advice = made.note or "Another language needs a makefile that builds the program."
+    return f"There is no source of a program in any of {names}, only {found}. {advice}"
+
+
+def _choose(candidates: Iterator[tuple[Attempt, bool]], works: Works | None) -> Attempt:
+    tried: list[Attempt] = []
+    for attempt, alone in candidates:
+        if alone or (works is None and attempt.likely):
+            return attempt
+        if attempt.program and works and works(attempt.program):
+            note = (
+                f"Several files could start a program; {attempt.label} was graded, as it draws the picture."
+            )
+            return replace(attempt, notes=(*attempt.notes, note))
+        tried.append(attempt)
+    attempt = next((attempt for attempt in tried if attempt.likely), tried[0])
+    note = f"Several files could start a program, and none passed a trial; {attempt.label} was graded."
+    return replace(attempt, notes=(*attempt.notes, note)) if attempt.program and works else attempt
