@@ -19,6 +19,7 @@ from grader.result import Outcome
 _SCENE, _VIEW, _IMAGE = "case.scene", "case.view", "case.pgm"
 _SLOWER_THAN_BEFORE = 20  # a case may take this many times as long as the mode's slowest so far
 _WORTH_A_THREAD = 0.02  # CPU seconds a case; a second waiter costs about that to start
+_MOST_AT_ONCE = 4  # each may take the whole memory limit
 _MORE_TIME = "; `grader check --time-factor N` allows N times as long"
 _ADVICE = {
     Stop.CPU: _MORE_TIME,
@@ -111,7 +112,7 @@ class _Schedule:
     def _run_together(self, cases: Sequence[Case], jobs: int) -> Iterator[None]:
         from concurrent.futures import ThreadPoolExecutor
 
-        with ThreadPoolExecutor(jobs) as pool:
+        with ThreadPoolExecutor(min(jobs, _MOST_AT_ONCE)) as pool:
             try:
                 yield from pool.map(self._run, cases)
             except BaseException:
@@ -161,7 +162,7 @@ class _Schedule:
 
 def _modification_times(folders: Sequence[Path]) -> list[int]:
     entries = [path for folder in folders for path in (folder, *folder.glob("*"), *folder.glob("*/*"))]
-    return [path.lstat().st_mtime_ns for path in entries]
+    return [path.lstat().st_mtime_ns for path in entries if os.path.lexists(path)]
 
 
 @contextmanager

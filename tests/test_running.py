@@ -123,6 +123,14 @@ def test_memory_is_what_is_used_and_not_what_is_reserved(sandbox):
     assert "over 64 MB of memory" in run.detail and "--memory MB" in run.detail
 
 
+def test_a_full_heap_is_named_as_memory(sandbox):
+    (sandbox.scratch / "checkin/A.java").write_text(
+        "class A { public static void main(String[] a) { System.out.println(new int[1 << 28].length); } }"
+    )
+    run = run_one(sandbox, script(sandbox, "java A.java"))
+    assert "over 1 GB of memory" in run.detail and "JAVA_TOOL_OPTIONS" not in run.stderr
+
+
 def test_a_large_array_fits_on_the_stack_and_a_wild_pointer_is_named(sandbox):
     body = 'double z[2048][2048]; memset(z, 0, sizeof z); fputs("fits", stderr); *(volatile int *)8 = 1;'
     run = run_one(sandbox, compiled(sandbox, body))
@@ -175,20 +183,24 @@ def test_a_starved_run_is_tried_again_alone(sandbox):
     assert (program.root / "tries").read_text() == "try\n" * 2
 
 
-def test_a_run_alone_waits_for_runs_in_other_processes(tmp_path, monkeypatch):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    code = "from grader.confine.turns import turn\nwith turn(False): print(flush=True); input()"
+def test_a_run_alone_waits_for_runs_in_other_processes(tmp_path):
+    code = f"""
+from grader.confine.turns import Path, turn
+with turn(Path({str(tmp_path)!r}), alone=False):
+    print(flush=True)
+    input()
+"""
     alone = threading.Event()
 
     def take_turn():
-        with turn(alone=True):
+        with turn(tmp_path, alone=True):
             alone.set()
 
     with subprocess.Popen(
         [sys.executable, "-c", code], stdin=subprocess.PIPE, stdout=subprocess.PIPE
     ) as other:
         other.stdout.readline()
-        with turn(alone=False):
+        with turn(tmp_path, alone=False):
             threading.Thread(target=take_turn).start()
         assert not alone.wait(0.2)
         other.communicate(b"\n")

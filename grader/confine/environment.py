@@ -38,6 +38,7 @@ def clean_environment(home: Path, toolchains: Sequence[Toolchain], limits: Limit
         "PATH": os.pathsep.join(search),
         "HOME": str(home),
         "TMPDIR": str(home),
+        "XDG_CACHE_HOME": str(home),  # Mesa finds the real home without $HOME
         "JAVA_TOOL_OPTIONS": java,
         "NODE_OPTIONS": f"--max-old-space-size={limits.memory_mb * 3 // 4}",
     }

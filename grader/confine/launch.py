@@ -16,8 +16,6 @@ _WAITER = Path(serve.__file__).resolve().parent
 _WAITER_MOUNT = "/.grader"
 _START_WAITER = "import sys; sys.path.append(sys.argv[1]); from waiter.serve import main; main()"
 _TEMPORARY_BYTES = str(64 << 20)
-# The waiter needs these to become the other uid, and to watch and end its processes. Programs get none.
-_WAITER_CAPABILITIES = ("SETUID", "SETGID", "KILL", "DAC_OVERRIDE", "SYS_PTRACE")
 _DEVICES = ("/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom")
 _KERNEL_FACTS = ("/proc", "/sys/devices/system", "/sys/fs/cgroup", "/sys/kernel/mm")
 _MACOS_PRIVATE = ("/Users", "/Volumes", "/private/tmp", "/private/var/folders")
@@ -38,10 +36,8 @@ def _bubblewrap(visible: Visibility, other_uid: bool) -> list[str]:
     # As process 1, the waiter is deaf to the programs' signals, and they all end when it does.
     words = [program, "--as-pid-1", "--cap-drop", "ALL"]
     words += [f"--unshare-{space}" for space in ("ipc", "pid", "net", "uts", "cgroup-try")]
-    if other_uid:
-        words += [word for name in _WAITER_CAPABILITIES for word in ("--cap-add", f"CAP_{name}")]
-    else:
-        words.append("--unshare-user")
+    # The waiter gives these up as it becomes the other uid.
+    words += ["--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID"] if other_uid else ["--unshare-user"]
     words += ["--proc", "/proc", "--dev", "/dev"]
     for folder in ("/tmp", "/dev/shm"):
         words += ["--perms", "1777", *_size_option(program), "--tmpfs", folder]

@@ -9,6 +9,8 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, Self
 
+import platformdirs
+
 from grader.confine import launch, users
 from grader.confine.channel import Channel
 from grader.confine.command import FILES_IN_SCRATCH, Command, Completed, SandboxError, Stop
@@ -23,6 +25,8 @@ from grader.limits import Limits
 
 _PATIENCE = 10  # a command that waits for a CPU is given up after this many wall-clock limits
 _ANSWER_SECONDS = 60  # beyond a command's own limits
+# The JVM and node are told the memory limit, and so give up just before they would break it.
+_HEAP_FULL = re.compile("OutOfMemoryError: Java heap space|JavaScript heap out of memory")
 _JAVA_NOTICES = re.compile(f"^{JAVA_NOTICE}.*\n", re.MULTILINE)
 
 
@@ -48,17 +52,20 @@ class Sandbox:
         self.uid: int | None = None
         self._secrets = tuple(secrets)
         self._toolchains: list[Toolchain] = []
+        self._locks = platformdirs.user_cache_path("grader")
         self._has_looked = False
         self._lease: list[int] = []
         self._idle: list[Channel] = []
         self._busy: list[Channel] = []
+        self._kernel_limits: dict[str, int] = {}
         self._interrupted = False
         self._lock = threading.Lock()
         self._cleanup = ExitStack()
 
     def __enter__(self) -> Self:
         with _our_fault(), ExitStack() as cleanup:
-            self.home.mkdir(parents=True, exist_ok=True)
+            for folder in (self.home, self._locks):
+                folder.mkdir(parents=True, exist_ok=True)
             cleanup.callback(self.scratch.chmod, 0o700)
             if self.level.other_uid:
                 if self._shares_files and not users.is_reachable(self.scratch):
@@ -130,10 +137,12 @@ class Sandbox:
     def execute(self, command: Command, alone: bool = False) -> Completed:
         """Runs a command after `prepare`. Threads may call this at once. `alone` waits out all other runs."""
         request = self._request(command)
-        with _our_fault(), turn(alone), self._channel() as channel:
+        with _our_fault(), turn(self._locks, alone), self._channel(command.limits) as channel:
             report = channel.ask(request, request["longest_seconds"] + _ANSWER_SECONDS)
         stdout, stderr = (report[stream].decode(errors="replace") for stream in ("stdout", "stderr"))
         stop = Stop(report["stop"]) if report["stop"] else None
+        if report["status"] and not stop and _HEAP_FULL.search(stderr):
+            stop = Stop.MEMORY
         stderr = _JAVA_NOTICES.sub("", stderr)
         return Completed(command, report["status"], stop, stdout, stderr, report["cpu_seconds"])
 
@@ -172,16 +181,19 @@ class Sandbox:
             "longest_seconds": wall_seconds * (_PATIENCE if command.patient else 1),
             "memory_bytes": limits.memory_mb << 20,
             "processes": limits.processes,
-            "file_bytes": limits.file_mb << 20,
             "disk_bytes": limits.file_mb * FILES_IN_SCRATCH << 20,
             "output_bytes": limits.output_kb << 10,
         }
 
     @contextmanager
-    def _channel(self) -> Iterator[Channel]:
+    def _channel(self, limits: Limits) -> Iterator[Channel]:
+        kernel_limits = {"file_bytes": limits.file_mb << 20, "processes": limits.processes}
         with self._lock:
             if self._interrupted:
                 raise SandboxError("the run was interrupted")
+            if kernel_limits != self._kernel_limits:  # a waiter cannot raise its own
+                self._close_channels()
+                self._kernel_limits = kernel_limits
             channel = self._idle.pop() if self._idle else self._start()
             self._busy.append(channel)
         try:
@@ -205,6 +217,7 @@ class Sandbox:
     def _setup(self, visible: Visibility) -> dict[str, Any]:
         wall = self.level.wall
         return {
+            **self._kernel_limits,
             "scratch": str(self.scratch),
             "uid": self.uid,
             "groups": [users.OUTSIDERS] if wall is None else [],

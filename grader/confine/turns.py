@@ -4,17 +4,15 @@ import fcntl
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import IO
-
-import platformdirs
 
 _LONGEST_WAIT = 300  # seconds; a suspended grader must not hold up the others for ever
 
 
 @contextmanager
-def turn(alone: bool) -> Iterator[None]:
-    folder = platformdirs.user_cache_path("grader", ensure_exists=True)
-    with open(folder / "running.lock", "ab+") as running:
+def turn(folder: Path, alone: bool) -> Iterator[None]:
+    with open(folder / "running.lock", "ab") as running:
         # Whoever waits to be alone holds the gate, or a stream of new runs would keep it waiting.
         with open(folder / "gate.lock", "ab") as gate:
             _lock(gate, fcntl.LOCK_EX)

@@ -3,6 +3,13 @@
 import ctypes
 import os
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import signal as signal
+else:
+    # The public module only adds enums, and loading those would take a fifth of the waiter's start.
+    import _signal as signal  # noqa: F401
+
 SET_PARENT_DEATH_SIGNAL = 1
 SET_DUMPABLE = 4
 SET_SECCOMP = 22

@@ -56,12 +56,12 @@ def _by_argument(index: int, values: list[int], match: int, otherwise: int, mask
 def _rules(has_namespaces: bool) -> dict[str, list[bytes]]:
     refused = _ALWAYS_REFUSED if has_namespaces else _ALWAYS_REFUSED + _REFUSED_IN_THE_OPEN
     rules = {name: [_step(_RETURN, _REFUSE)] for name in refused}
-    # While all of a run's processes share a group, one signal ends them, however fast they fork.
-    rules["setsid"] = rules["setpgid"] = [_step(_RETURN, _PRETEND)]
     rules["prlimit64"] = _by_argument(0, [0], _ALLOW, _REFUSE)
     if has_namespaces:
         rules["socket"] = _by_argument(0, [_AF_UNIX], _ALLOW, _REFUSE)
     else:
+        # While all of a run's processes share a group, one signal ends them, however fast they fork.
+        rules["setsid"] = rules["setpgid"] = [_step(_RETURN, _PRETEND)]
         # One of a datagram pair can still send to any address.
         rules["socketpair"] = _by_argument(1, [_SOCK_STREAM, _SOCK_SEQPACKET], _ALLOW, _REFUSE, _SOCKET_KIND)
         protected = [-1, os.getpid(), -os.getpid(), os.getppid()]

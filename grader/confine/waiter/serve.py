@@ -1,9 +1,9 @@
 """The waiter's main loop: a request on standard input, a report on standard output."""
 
 import os
-import signal
 
 from . import kernel
+from .kernel import signal
 from .start import IS_LINUX, Starter
 from .watch import REQUESTS, Run
 from .wire import receive, send
@@ -25,8 +25,12 @@ def _serve() -> None:
     os.umask(0o077)
     child_ended = _handle_signals()
     if IS_LINUX:
-        _take_charge()
+        _volunteer_for_oom_kill()
     starter = Starter(setup)
+    if IS_LINUX:
+        kernel.prctl(kernel.SET_CHILD_SUBREAPER, 1)
+        # Even a program of our own uid can now neither trace us nor open our pipes through /proc.
+        kernel.prctl(kernel.SET_DUMPABLE, 0)
     while True:
         run = Run(receive(REQUESTS), setup["scratch"], child_ended)
         try:
@@ -54,13 +58,10 @@ def _leave(*_: object) -> None:
     raise EOFError
 
 
-def _take_charge() -> None:
+def _volunteer_for_oom_kill() -> None:
+    """When the machine runs out of memory, the kernel should end a student's program and not the grader."""
     try:
-        # When the machine runs out of memory, the kernel should end a student's program and not the grader.
         with open("/proc/self/oom_score_adj", "wb") as file:
             file.write(b"1000")
     except OSError:
-        pass
-    kernel.prctl(kernel.SET_CHILD_SUBREAPER, 1)
-    # Even a program of our own uid can now neither trace us nor open our pipes through /proc.
-    kernel.prctl(kernel.SET_DUMPABLE, 0)
+        return

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import os
-import signal
 import time
 
 from .census import LinuxCensus, PortableCensus, holds_more_than
+from .kernel import signal
 from .start import IS_LINUX, Starter
 from .wire import readable
 
@@ -80,7 +80,7 @@ class Run:
             self._pid = starter.start(self._request, stdout.sink, stderr.sink)
             stop = self._follow({stdout.source: stdout, stderr.source: stderr})
         finally:
-            self._end_all()
+            self._end_all(starter.has_namespaces)
             report: Message = {"stdout": stdout.finish(), "stderr": stderr.finish()}
         stop = stop or self._broken_at_exit()
         return report | {"status": self._status, "stop": stop, "cpu_seconds": self._cpu_seconds}
@@ -148,8 +148,10 @@ class Run:
             return False
         return True
 
-    def _end_all(self) -> None:
-        if self._pid:
+    def _end_all(self, has_namespaces: bool) -> None:
+        if has_namespaces and os.getpid() == 1:
+            _kill(-1)  # all of the namespace but ourselves
+        elif self._pid:
             _kill(-self._pid)
         while self._reap():
             if not readable([self._child_ended], 0.005):
