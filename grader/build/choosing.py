@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
@@ -92,39 +93,43 @@ def _failure(made: Made) -> Attempt:
 def _candidates(
     shop: Workshop, projects: Iterator[Made], only_scripts: bool = False
 ) -> Iterator[tuple[Attempt, bool]]:
-    """Each attempt, built only when asked for, and whether it is the only one that there can be."""
-    mains = [main for main in shop.sources.mains if main.language.scripted or not only_scripts]
-    alone = len(shop.sources.mains) <= 1
+    """Each attempt, built only when asked for, and whether it is sure to be the renderer's."""
+    sources = shop.sources
+    alone = len(sources.mains) + sources.has_no_recipe == 1
     fruitless = []
     for made in projects:
-        yield from ((attempt, alone and len(made.attempts) == 1) for attempt in made.attempts)
+        for attempt in made.attempts:
+            yield attempt, alone and len(made.attempts) == 1 and not attempt.is_script
         if not made.attempts:
             fruitless.append(made)
         if shop.seconds_left <= 0:
             break
-    shop.seconds_left = shop.limits.build_seconds  # a makefile that hangs must not starve our recipe
     made = fruitless[0] if fruitless else Made()
-    for index, main in enumerate(mains):
-        try:
-            attempt = replace(build_by_recipe(shop, main), likely=index == 0)
-        except MachineError:
-            if index == 0:
-                raise
-            continue
-        if attempt.program and made.note and (made.failure or not main.language.scripted):
-            note = f"Our recipe for {main.language.name} was used. {made.note}"
-            attempt = replace(attempt, notes=(note, *attempt.notes))
-        elif not attempt.program and (made.in_source or made.missing):
-            attempt = replace(attempt, message=_failure(made).message)
-        yield attempt, alone
-        if shop.seconds_left <= 0:
-            break
-    if not mains:
+    mains = [main for main in sources.mains if main.language.scripted or not only_scripts]
+    has_recipe = not sources.has_no_recipe and sources.mains[0] in mains
+    if not has_recipe:
         yield _failure(made) if made.failure else Attempt(message=_nothing_to_build(shop, made)), False
+    shop.seconds_left = shop.limits.build_seconds  # a makefile that hangs must not starve our recipe
+    for main in mains:
+        if has_recipe and main is mains[0]:
+            yield _instead_of(made, build_by_recipe(shop, main)), alone
+        elif shop.seconds_left > 0:
+            with suppress(MachineError):  # a helper script's language may be missing here
+                yield replace(build_by_recipe(shop, main), likely=False), False
+
+
+def _instead_of(made: Made, attempt: Attempt) -> Attempt:
+    """Our recipe's attempt, with what the student should hear about a makefile that made no program."""
+    if not attempt.program:
+        return replace(attempt, message=_failure(made).message) if made.in_source or made.missing else attempt
+    needs_nothing_built = attempt.language and attempt.language.scripted and not made.failure
+    if not made.note or needs_nothing_built:
+        return attempt
+    return replace(attempt, notes=(f"{made.note} Our own recipe built the program.", *attempt.notes))
 
 
 def _nothing_to_build(shop: Workshop, made: Made) -> str:
-    if shop.sources.mains:
+    if not shop.sources.has_no_recipe:
         return made.note
     names = listed([language.name for language in LANGUAGES], most=len(LANGUAGES))
     found = listed([str(name) for name in shop.sources.texts or shop.sources.files]) or "built files"
@@ -134,15 +139,19 @@ def _nothing_to_build(shop: Workshop, made: Made) -> str:
 
 def _choose(candidates: Iterator[tuple[Attempt, bool]], works: Works | None) -> Attempt:
     tried: list[Attempt] = []
-    for attempt, alone in candidates:
-        if alone or (works is None and attempt.likely):
-            return attempt
+    for attempt, is_sure in candidates:
+        if is_sure or (works is None and attempt.likely):
+            return _noting_the_choice(attempt, bool(tried))
         if attempt.program and works and works(attempt.program):
-            note = (
-                f"Several files could start a program; {attempt.label} was graded, as it draws the picture."
-            )
-            return replace(attempt, notes=(*attempt.notes, note))
+            return _noting_the_choice(attempt, bool(tried) or not attempt.is_script)
         tried.append(attempt)
-    attempt = next((attempt for attempt in tried if attempt.likely), tried[0])
-    note = f"Several files could start a program, and none passed a trial; {attempt.label} was graded."
-    return replace(attempt, notes=(*attempt.notes, note)) if attempt.program and works else attempt
+    return _noting_the_choice(
+        next((attempt for attempt in tried if attempt.likely), tried[0]), len(tried) > 1
+    )
+
+
+def _noting_the_choice(attempt: Attempt, had_rivals: bool) -> Attempt:
+    if not (attempt.program and had_rivals):
+        return attempt
+    note = f"Several files could start a program; {attempt.label} was taken to be the renderer."
+    return replace(attempt, notes=(*attempt.notes, note))

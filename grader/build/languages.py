@@ -5,7 +5,7 @@ A command is split at spaces, and then these words are filled in:
     {tool} {runner}   the compiler, and the program that runs what it made
     {root} {out}      the check-in's folder, and an empty folder for what is built
     {main} {module}   the file where the program starts, and its dotted name
-    {parts}           the program's other source files
+    {parts} {others}  the source files that seem to belong to that program, and all but {main}
     {includes}        options that find the check-in's headers
     {libraries}       options that link the libraries whose headers it includes
     {classpath}       {out} and the check-in's jars
@@ -76,11 +76,17 @@ _GENTLE = "-pipe -fno-strict-aliasing -fwrapv -pthread {includes}"
 _C = f"{{tool}} -O2 {_GENTLE}"
 _CXX = f"{{tool}} -O1 {_GENTLE}"
 _LINK = "-o {out}/program {main} {parts} {libraries} -lm"
+_LENIENT_CXX = (
+    "-fpermissive -Wno-narrowing -include algorithm -include array -include cmath -include cstdint "
+    "-include cstring -include limits -include memory"
+)
+_C_TOOLS = ("gcc", "cc", "clang")
 _CXX_TOOLS = ("g++", "c++", "clang++")
 _C_ENTRY = r"\bmain\s*\([^()]*\)\s*[^\s;,)]"
 _C_IMPORTS = r'#\s*include\s*"([^"\n]+)\.(?:c|cc|cpp|cxx)"'
-_JAVAC = "{tool} -J-XX:TieredStopAtLevel=1 -proc:none -nowarn -cp {classpath} -d {out} -encoding"
+_JAVAC = "{tool} -J-XX:TieredStopAtLevel=1 -proc:none -sourcepath {sourcepath} -cp {classpath} -d {out}"
 _RUSTC = "{tool} -C opt-level=1 -A warnings --crate-name program -o {out}/program {main} --edition"
+_ONLY_NEEDED = "The source files do not build all together, so only those that the program needs were used."
 _PYTHON_CHECK = "{tool} -c {python_check} {main}"
 
 
@@ -90,14 +96,14 @@ def _only_what_is_needed(compiler: str) -> Way:
         each=f"{compiler} -c -o {{object}} {{part}}",
         steps=("ar qcs {out}/parts.a {objects}", f"{compiler} {_LINK.replace('{parts}', '{out}/parts.a')}"),
         when="error",
-        note="The source files do not build all together, so only those that the program needs were linked.",
+        note=_ONLY_NEEDED,
     )
 
 
 C = Language(
     name="C",
     suffixes=(".c",),
-    tools=("gcc", "cc", "clang"),
+    tools=_C_TOOLS,
     install="gcc (the package build-essential, or `xcode-select --install` on macOS)",
     entry=_C_ENTRY,
     imports=_C_IMPORTS,
@@ -106,7 +112,7 @@ C = Language(
         Way(
             (f"{_C} -std=gnu17 {OLD_C} {_LINK}",),
             when=OLD_C_ERRORS,
-            note="The source is old C that this compiler rejects by default; it was built by the older rules.",
+            note="The source is old C that this compiler rejects by default; the older rules were used.",
         ),
         Way(
             (f"{_C} -std=c99 -DM_PI=3.14159265358979323846 {OLD_C} {_LINK}",),
@@ -149,12 +155,20 @@ CXX = Language(
             note="The source needs a standard after C++17, and was built as C++23.",
         ),
         Way(
-            (
-                f"{_CXX} -std=gnu++14 -fpermissive -Wno-narrowing -include cmath -include cstring "
-                f"-include cstdint -include algorithm -include limits -include array -include memory {_LINK}",
-            ),
-            when=r"-fpermissive|-Wnarrowing|ambiguous|C\+\+17|not declared|member of .std|incomplete type",
-            note="The source was built as lenient C++14, with the standard headers that it leaves out.",
+            (f"{_CXX} -std=gnu++17 {_LENIENT_CXX} {_LINK}",),
+            when=r"-fpermissive|-Wnarrowing|not declared|member of .std|in namespace .std|incomplete type",
+            note="The source was built leniently, with the standard headers that it leaves out.",
+        ),
+        Way(
+            (f"{_CXX} -std=gnu++14 {_LENIENT_CXX} {_LINK}",),
+            when=r"ambiguous|C\+\+17",
+            note="The source is not valid C++17, so it was built as C++14.",
+        ),
+        Way(
+            (f"{_CXX} {_LINK} -lstdc++",),
+            when=rf"\.c:\d+:\d+: error|{UNDEFINED}",
+            note="The .c files were built as C, and linked with the C++.",
+            tools=_C_TOOLS,
         ),
         _only_what_is_needed(f"{_CXX} -std=gnu++17"),
     ),
@@ -183,13 +197,10 @@ JAVA = Language(
     environment={"CLASSPATH": "{classpath}"},
     compiled_main=".class",
     ways=(
-        Way((f"{_JAVAC} UTF-8 {{main}} {{parts}}",)),
-        Way((f"{_JAVAC} ISO-8859-1 {{main}} {{parts}}",), when="unmappable character"),
-        Way(
-            (f"{_JAVAC} UTF-8 -sourcepath {{sourcepath}} {{main}}",),
-            when="error",
-            note="The source files do not build all together, so only those that the program needs were built.",
-        ),
+        Way((f"{_JAVAC} -encoding UTF-8 {{main}} {{parts}}",)),
+        Way((f"{_JAVAC} -encoding ISO-8859-1 {{main}} {{parts}}",), when="unmappable character"),
+        Way((f"{_JAVAC} -encoding UTF-8 {{main}}",), when="error", note=_ONLY_NEEDED),
+        Way((f"{_JAVAC} -encoding UTF-8 {{main}} {{others}}",), when="cannot find symbol"),
     ),
 )
 PYTHON = Language(

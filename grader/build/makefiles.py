@@ -34,22 +34,25 @@ def is_makefile(name: PurePath) -> bool:
 
 def make_arguments(makefile: Path) -> list[str] | None:
     """Arguments that build without running or cleaning. None if the makefile has only such chores."""
-    chores, goals = [], []
-    for targets, body in _RULE.findall(read_head(makefile, HEAD_BYTES)):
+    text = read_head(makefile, HEAD_BYTES)
+    chores: list[str] = []
+    goals: list[str] = []
+    starts_with_chore = False
+    for targets, body in _RULE.findall(text):
         for target in targets.split():
             if _CHORE.fullmatch(target) and not _COMPILES.search(body):
                 chores.append(target)
+                starts_with_chore |= not goals
             elif not target.startswith(".") and "%" not in target:
-                goals.append((target, bool(chores)))
+                goals.append(target)
     if chores and not goals:
         return None
     # -o keeps `all: program run` from running it.
     arguments = ["-k", "-f", makefile.name, *(f"-o{chore}" for chore in dict.fromkeys(chores))]
-    if goals and goals[0][1]:  # the default target is a chore
-        names = [target for target, _ in goals]
-        goal = "all" if "all" in names else names[0]
+    if starts_with_chore and ".DEFAULT_GOAL" not in text:
+        goal = min(goals, key=lambda goal: (goal != "all", goal.endswith(".o")))
         # Only make can spell out a target such as $(PROGRAM), and it does so in this variable.
-        return [*arguments, ".DEFAULT_GOAL=" + goal]
+        arguments.append(f".DEFAULT_GOAL={goal}")
     return arguments
 
 

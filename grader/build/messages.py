@@ -22,7 +22,7 @@ _OTHER_ERRORS = (
 _CAUSES = (
     (
         r"xparms|X11|reference to .X[A-Z]",
-        "This lab opens no X window: remove xparms.h and the X11 calls, and write the picture to the file IMAGE.",
+        "This lab opens no window: remove xparms.h and the X11 calls, and write the picture to IMAGE.",
     ),
     (r"reference to .main\b|\"_main\"|`main` function not found", "No source file has a `main` function."),
     (

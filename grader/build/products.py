@@ -56,10 +56,7 @@ def made_programs(shop: Workshop, under: Path, before: Snapshot, folder: Path) -
         names_modes,
         key=lambda path: (is_aside(path.relative_to(under)), not names_modes[path], -made[path].st_size),
     )
-    attempts = [
-        Attempt(Program(_argv(path), folder), str(path.relative_to(under)), likely=names_modes[path])
-        for path in ranked[:_MOST_PROGRAMS]
-    ]
+    attempts = [_attempt(path, under, folder, names_modes[path]) for path in ranked[:_MOST_PROGRAMS]]
     return attempts or _compiled_classes(shop, list(made))
 
 
@@ -71,9 +68,12 @@ def _is_program(path: Path) -> bool:
     return head.startswith(NATIVE_SIGNATURES) or (bool(head) and b"\0" not in head and not is_source(path))
 
 
-def _argv(path: Path) -> tuple[str, ...]:
-    """A shell runs a script that has no #! line, but `exec` does not."""
-    return (str(path),) if first_bytes(path).startswith((*NATIVE_SIGNATURES, b"#!")) else ("sh", str(path))
+def _attempt(path: Path, under: Path, folder: Path, likely: bool) -> Attempt:
+    head = first_bytes(path)
+    is_script = not head.startswith(NATIVE_SIGNATURES)
+    # A shell runs a script that has no #! line, but `exec` does not.
+    argv = ("sh", str(path)) if is_script and not head.startswith(b"#!") else (str(path),)
+    return Attempt(Program(argv, folder), str(path.relative_to(under)), is_script=is_script, likely=likely)
 
 
 def _compiled_classes(shop: Workshop, made: list[Path]) -> list[Attempt]:

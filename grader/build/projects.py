@@ -123,7 +123,9 @@ def _described(shop: Workshop, attempts: list[Attempt], folder: Path, done: Comp
     tools = [*echoed, *(language.tools if language else ())]
     toolchain = next(filter(None, map(shop.sandbox.tool, tools)), None)
     # An optimiser may leave no trace of the modes' names in the program.
-    has_the_source = done.ok and mains[:1] == shop.sources.mains[:1] and not (language and language.scripted)
-    if has_the_source and not any(attempt.likely for attempt in attempts):
+    likeliest = shop.sources.mains[:1]
+    compiled_it = mains == likeliest or any(main.name.name in done.stdout for main in likeliest)
+    is_renderer = shop.sources.has_no_recipe or (compiled_it and not attempts[0].is_script)
+    if done.ok and is_renderer and not any(attempt.likely for attempt in attempts):
         attempts = [replace(attempts[0], likely=True), *attempts[1:]]
     return [replace(attempt, language=language, toolchain=toolchain) for attempt in attempts]

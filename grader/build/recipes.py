@@ -2,18 +2,23 @@
 
 import os
 import re
+import sys
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
+
+from msgspec.structs import replace
 
 from grader.confine import Completed, Program, Toolchain, find_pythons
 from grader.text import listed
 
-from .languages import LIBRARIES, PYTHON, Language, Way
+from .languages import LIBRARIES, PYTHON, UNDEFINED, Language, Way
 from .messages import explain
 from .sources import Main, includes, is_aside
 from .workshop import Attempt, Workshop
 
 Words = dict[str, list[str]]  # what stands for each {placeholder}
+# The grader's own Python is sure to have these, even for an import that waits inside a function.
+_OUR_PACKAGES = re.compile(r"\b(from|import) +(numpy|PIL|scipy|skimage|imageio)\b")
 
 
 def build_by_recipe(shop: Workshop, main: Main) -> Attempt:
@@ -42,42 +47,49 @@ def program(shop: Workshop, main: Main, toolchain: Toolchain, out: Path, run: st
 
 def _toolchains(shop: Workshop, language: Language) -> Iterator[Toolchain]:
     if language is PYTHON:  # one of them may have the packages, or the syntax, that another lacks
-        yield from map(shop.sandbox.admit, find_pythons())
+        pythons = find_pythons()
+        if any(_OUR_PACKAGES.search(text) for text in shop.sources.texts.values()):
+            pythons.sort(key=lambda python: not python.path.is_relative_to(Path(sys.prefix).resolve()))
+        yield from map(shop.sandbox.admit, pythons)
     else:
         yield compiler(shop, language)
 
 
 def _try_ways(shop: Workshop, main: Main, toolchain: Toolchain) -> Attempt:
-    language = main.language
-    built = None
-    printed = first_failure = ""
-    for way in language.ways:
-        tool = next(filter(None, map(shop.sandbox.tool, way.tools)), None) if way.tools else toolchain
-        # After a success, only a warning can call for another way.
-        if tool is None or not re.search(way.when, printed) or (built and not way.after_warning):
+    attempt = Attempt(label=str(main.name), language=main.language, toolchain=toolchain)
+    printed = ""
+    failures: list[Completed] = []
+    broken_parts: list[Completed] = []
+    for way in main.language.ways:
+        is_pointless = (attempt.program and not way.after_warning) or (
+            way.each and not shop.sources.others(main)
+        )
+        if is_pointless or not re.search(way.when, printed):
             continue
-        if way.each and not shop.sources.others(main):
+        tool = next(filter(None, map(shop.sandbox.tool, way.tools)), None) if way.tools else toolchain
+        if tool is None:
             continue
         out = shop.new_folder()
         words = _words(shop, main, tool, out)
-        left_out = _compile_each(shop, main, way, words) if way.each else []
+        broken = _compile_each(shop, main, way, words) if way.each else {}
         done = _run_steps(shop, way, words)
         printed += shop.output(done)
         if done.ok:
-            notes = [way.note, left_out and f"Left out what does not compile: {listed(left_out)}."]
-            built = Attempt(
-                program(shop, main, tool, out, way.run),
-                label=str(main.name),
-                notes=tuple(str(note) for note in notes if note),
-                language=language,
-                toolchain=tool,
-            )
-        first_failure = first_failure or explain(done, shop.output(done), shop.limits)
+            left_out = f"Left out what does not compile: {listed([*map(str, broken)])}." if broken else ""
+            started = program(shop, main, tool, out, way.run)
+            attempt = replace(attempt, program=started, notes=tuple(filter(None, [way.note, left_out])))
+        else:
+            failures.append(done)
+            broken_parts += broken.values()
         if done.stop:
             break
-    return built or Attempt(
-        label=str(main.name), message=first_failure, language=language, toolchain=toolchain
+    if attempt.program:
+        return attempt
+    # What the linker misses may be in a file that does not compile.
+    first = (
+        broken_parts[0] if broken_parts and re.search(UNDEFINED, shop.output(failures[0])) else failures[0]
     )
+    return replace(attempt, message=explain(first, shop.output(first), shop.limits))
 
 
 def _run_steps(shop: Workshop, way: Way, words: Words) -> Completed:
@@ -88,20 +100,21 @@ def _run_steps(shop: Workshop, way: Way, words: Words) -> Completed:
     return done
 
 
-def _compile_each(shop: Workshop, main: Main, way: Way, words: Words) -> list[str]:
+def _compile_each(shop: Workshop, main: Main, way: Way, words: Words) -> dict[PurePosixPath, Completed]:
     """Fills in {objects}, and returns the files that do not compile."""
     words["objects"] = []
-    broken: list[PurePosixPath] = []
+    broken: dict[PurePosixPath, Completed] = {}
     for index, part in enumerate(shop.sources.others(main)):
         # A backup must not stand in for a file that is broken.
         if shop.seconds_left <= 0 or (is_aside(part) and not all(map(is_aside, broken))):
             continue
         target = f"{words['out'][0]}/{index}.o"
-        if shop.run(_fill(way.each, words | {"part": [_argument(part)], "object": [target]})).ok:
+        done = shop.run(_fill(way.each, words | {"part": [_argument(part)], "object": [target]}))
+        if done.ok:
             words["objects"].append(target)
         else:
-            broken.append(part)
-    return [str(part) for part in broken]
+            broken[part] = done
+    return broken
 
 
 def _argument(name: PurePosixPath) -> str:
@@ -125,6 +138,7 @@ def _words(shop: Workshop, main: Main, toolchain: Toolchain, out: Path) -> Words
         "main": [_argument(main.name)],
         "module": [sources.module(main)],
         "parts": [_argument(part) for part in parts],
+        "others": [_argument(other) for other in sources.others(main)],
         # After the system's folders, so that the student's `math.h` does not hide <math.h>.
         "includes": [
             f"{option}./{folder}"

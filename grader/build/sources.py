@@ -2,7 +2,7 @@
 
 import re
 from functools import cached_property
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PurePath, PurePosixPath
 
 from msgspec import Struct
 
@@ -20,7 +20,7 @@ from .languages import LANGUAGES, Language
 
 MAX_MAINS = 8
 HEAD_BYTES = 2**20  # of each file; only tables of data are longer
-_STRINGS = r""""(?:\\.|[^"\\\n])*+"|'(?:\\.|[^'\\\n])'"""
+_STRINGS = r""""(?:\\.|[^"\\\n])*+"?|'(?:\\.|[^'\\\n])'"""
 _SIDE_NAME = re.compile(r"(?i:(?<![a-z])(tests?|examples?|bench\w*|scratch|setup)(?![a-z]))|[a-z]Tests?\b")
 _INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*["<]([^">\n]+)', re.MULTILINE)
 _HEADER_SUFFIXES = (".h", ".hh", ".hpp", ".hxx")
@@ -33,7 +33,7 @@ class Main(Struct, frozen=True):
     language: Language
 
 
-def is_aside(name: PurePosixPath) -> bool:
+def is_aside(name: PurePath) -> bool:
     """Whether the name suggests a test, a backup or the course's X window code."""
     return is_backup(name) or is_xparms(name) or _SIDE_NAME.search(str(name)) is not None
 
@@ -55,11 +55,23 @@ class Sources:
     def mains(self) -> list[Main]:
         """Likeliest first. Names only order the trials: a generator or a test may be called anything."""
         ranked = [item for language in LANGUAGES for item in self._ranked_mains(language)]
-        if not ranked:  # a macro may hide `main`; if none does, the compiler says so best
-            names = sorted(self.texts, key=lambda name: (is_aside(name), -len(self.texts[name])))
-            found = [Main(name, kind) for name in names for kind in LANGUAGES if name.suffix in kind.suffixes]
-            return found[:1]
-        return [main for _, main in sorted(ranked, key=lambda item: item[0])][:MAX_MAINS]
+        mains = [main for _, main in sorted(ranked, key=lambda item: item[0])][:MAX_MAINS]
+        if mains and self._is_renderer(mains[0].language):
+            return mains
+        # A macro may hide `main`. If none does, the linker's complaint says more than a helper script's run.
+        for language in LANGUAGES:
+            names = self._of(language.suffixes)
+            if names and (not mains or self._is_renderer(language)):
+                largest = min(names, key=lambda name: (is_aside(name), -len(self.texts[name])))
+                return [Main(largest, language), *mains]
+        return mains
+
+    @property
+    def has_no_recipe(self) -> bool:
+        """Whether the renderer is in a language that only a makefile or a TA can build."""
+        known = {suffix for language in LANGUAGES for suffix in language.suffixes}.union(_HEADER_SUFFIXES)
+        foreign = (text.encode() for name, text in self.texts.items() if name.suffix not in known)
+        return not self.mains or (names_the_modes(foreign) and not self._is_renderer(self.mains[0].language))
 
     def parts(self, main: Main) -> list[PurePosixPath]:
         """The files that most likely make one program with `main`."""
@@ -105,13 +117,19 @@ class Sources:
         entry = re.search(main.language.entry, code)
         open_blocks: list[str] = []
         before_main = code[: entry.start() if entry else 0]
-        for block in re.finditer(r"\b(?:class|enum|interface|record)\s+(\w+)[^{};]*+\{|\{|\}", before_main):
+        for block in re.finditer(
+            r"\b(?:class|enum|interface|record)\s+(\w+)[^{};]{0,500}+\{|\{|\}", before_main
+        ):
             open_blocks = open_blocks[:-1] if block[0] == "}" else [*open_blocks, block[1] or ""]
         name = "$".join(filter(None, open_blocks)) or main.name.stem
         return f"{package[1]}.{name}" if package else name
 
     def _of(self, suffixes: tuple[str, ...]) -> list[PurePosixPath]:
         return [name for name in self.texts if name.suffix in suffixes]
+
+    def _is_renderer(self, language: Language) -> bool:
+        names = self._of(language.suffixes) + ([] if language.scripted else self.headers)
+        return names_the_modes(self.texts[name].encode() for name in names if not is_backup(name))
 
     def _code(self, name: PurePosixPath, language: Language) -> str:
         return re.sub(f"{_STRINGS}|{language.comments}", " ", self.texts[name], flags=re.DOTALL)
@@ -144,8 +162,7 @@ class Sources:
         else:
             starts = [name for name in names if name in entries]
         current = [name for name in names if not is_backup(name)]
-        headers = [] if language.scripted else self.headers
-        is_renderer = names_the_modes(self.texts[name].encode() for name in [*current, *headers])
+        is_renderer = self._is_renderer(language)
         # An old version must not earn marks for a current one that is broken.
         if is_renderer and any(name in current for name in starts):
             starts = [name for name in starts if name in current]

@@ -30,6 +30,7 @@ class Attempt(Struct, frozen=True):
     notes: tuple[str, ...] = ()
     language: Language | None = None
     toolchain: Toolchain | None = None
+    is_script: bool = False  # a makefile's own launcher, which may count on the student's machine
     likely: bool = True  # if no program passes its trial, the first likely attempt stands
 
 
