@@ -216,6 +216,7 @@ UNTIDY = {
         {"-go.py": "import draw", "draw.py": "import token2\n" + PYTHON, "token2.py": ""},
         "taken",
     ),
+    "a script without a suffix": ({"render": "#!/usr/bin/env python\n" + PYTHON}, "^$"),
     "Python package": ({"lab/__main__.py": "from . import a\n" + PYTHON, "lab/a.py": ""}, "^$"),
     "Python with a late numpy": ({"a.py": "if True:\n    import numpy\n" + PYTHON}, "^$"),
     "Node modules": (

@@ -40,6 +40,12 @@ def test_the_scene_that_the_readme_names_wins_and_brings_its_view(tmp_path):
     assert (contents.scene.name, contents.view.name) == ("vase.scene", "vase.view")
 
 
+def test_a_script_without_a_suffix_is_source(tmp_path):
+    assert review(tmp_path, {"render": "#!/usr/bin/python3\n", "notes": "x"}).sources == (
+        tmp_path / "render",
+    )
+
+
 def test_a_course_scene_stands_in_when_there_is_no_other(tmp_path):
     contents = review(tmp_path, PROGRAM | CASES)
     assert (contents.scene.name, contents.view.name, contents.problems) == ("donut.scene", "donut.view", ())

@@ -135,7 +135,7 @@ C = Language(
 )
 CXX = Language(
     name="C++",
-    suffixes=(".cpp", ".cc", ".cxx", ".c++", ".C"),
+    suffixes=(".cpp", ".cc", ".cxx", ".c++", ".C", ".CPP"),
     companions=(".c",),
     tools=_CXX_TOOLS,
     install="g++ (the package build-essential, or `xcode-select --install` on macOS)",

@@ -14,9 +14,10 @@ from grader.text import listed
 from .languages import LIBRARIES, PYTHON, UNDEFINED, Language, Way
 from .messages import explain
 from .sources import Main, includes, is_aside
-from .workshop import Attempt, Workshop
+from .workshop import Attempt, MachineError, Workshop
 
 Words = dict[str, list[str]]  # what stands for each {placeholder}
+_NO_SUCH_PROGRAM = 127
 # The grader's own Python is sure to have these, even for an import that waits inside a function.
 _OUR_PACKAGES = re.compile(r"\b(from|import) +(numpy|PIL|scipy|skimage|imageio)\b")
 
@@ -94,7 +95,10 @@ def _try_ways(shop: Workshop, main: Main, toolchain: Toolchain) -> Attempt:
 
 def _run_steps(shop: Workshop, way: Way, words: Words) -> Completed:
     for step in way.steps:
-        done = shop.run(_fill(step, words))
+        argv = _fill(step, words)
+        done = shop.run(argv)
+        if done.status == _NO_SUCH_PROGRAM:
+            raise MachineError(f"`{argv[0]}` does not start in the sandbox. Install it, and grade again.")
         if not done.ok:
             break
     return done

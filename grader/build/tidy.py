@@ -5,7 +5,7 @@ import posixpath
 import re
 from pathlib import Path, PurePosixPath
 
-from grader.checkin.files import list_files
+from grader.checkin.files import list_files, script_suffix
 from grader.text import listed
 
 from .makefiles import is_makefile
@@ -27,6 +27,10 @@ def tidy(root: Path) -> list[str]:
             stale.append(str(name))
         elif _mend_text(root / name):
             mended.append(str(name))
+    for path in (root / name for name in names if str(name) not in stale):
+        # Recipes go by suffix. The original stays, as a makefile may name it.
+        if (suffix := script_suffix(path)) and not path.with_suffix(suffix).exists():
+            path.with_suffix(suffix).write_bytes(path.read_bytes())
     notes = [f"Ignored {listed(stale)}: everything is built afresh from the source."] if stale else []
     return notes + ([f"Mended Windows line ends or byte-order marks in {listed(mended)}."] if mended else [])
 

@@ -11,7 +11,7 @@ from msgspec import Struct
 from grader.formats import FormatError, Scene, read_scene, read_view
 from grader.text import listed, printable
 
-from .files import is_readme, is_source, is_xparms, list_files, read_head
+from .files import is_readme, is_source, is_xparms, list_files, read_head, script_suffix
 
 Part = Literal["source", "scene", "view", "readme", "xparms"]
 Parsed = TypeVar("Parsed")
@@ -50,6 +50,7 @@ def review_contents(root: Path, is_ours: Callable[[Scene], bool] = lambda scene:
     names = list_files(root)
     xparms = [name for name in names if is_xparms(name)]
     sources = [name for name in names if is_source(name) and not is_xparms(name)]
+    sources += [name for name in names if script_suffix(root / name)]
     heads = {name: read_head(root / name, _HEAD_BYTES) for name in names if not is_source(name)}
     readme = _find_readme(heads)
     heads = {name: _COMMENT.sub("", head) for name, head in heads.items()}

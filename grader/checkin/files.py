@@ -22,6 +22,7 @@ _SOURCE = re.compile(
 )
 _BACKUP = re.compile(r"(?<![a-z])(old|backups?|bak|copy|orig)(?![a-z])", re.IGNORECASE)
 _README = re.compile(r"read[ _.-]?me", re.IGNORECASE)
+_INTERPRETER = re.compile(r"#!.*\b(?:(python)|node)")
 _MODE_WORD = re.compile(rb"wire|flat|gouraud|phong")
 
 
@@ -31,6 +32,12 @@ def is_clutter(name: PurePath) -> bool:
 
 def is_source(name: PurePath) -> bool:
     return _SOURCE.fullmatch(name.suffix) is not None
+
+
+def script_suffix(path: Path) -> str:
+    """The suffix that a Python or Node script lacks, going by its #! line. Empty for any other file."""
+    found = None if path.suffix else _INTERPRETER.match(read_head(path, 200))
+    return "" if found is None else ".py" if found[1] else ".js"
 
 
 def is_backup(name: PurePath) -> bool:
