@@ -79,4 +79,4 @@ def transform(M: Reals, points: Reals) -> Reals:
 
 def divide(homogeneous: Reals) -> Reals:
     """To (column, row, depth)."""
-    return homogeneous[:3] / homogeneous[3]
+    return homogeneous[:3] / homogeneous[3:]

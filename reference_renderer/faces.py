@@ -55,6 +55,14 @@ class Polygons(NamedTuple):
         return self.rebuilt(self.face[kept], self.sizes[kept], corners)
 
 
+def joined(*parts: Polygons) -> Polygons:
+    face, _, vertex, screen, h, values = (
+        np.concatenate(arrays, axis=-1) for arrays in zip(*parts, strict=True)
+    )
+    sizes = np.concatenate([[0], *(part.sizes for part in parts)])
+    return Polygons(face, np.cumsum(sizes), vertex, screen, h, values)
+
+
 def following_corners(starts: Indices) -> Indices:
     """For each corner, the next one round its outline."""
     following = np.arange(1, starts[-1] + 1)

@@ -43,7 +43,7 @@ def render(scene: Scene, view: View, steps: Steps = LAB) -> Grays:
     frame = blank_frame(model.view, steps)
     if model.view.mode == "wire":
         for _, pixels in draw_lines(model, steps):
-            frame[pixels.row, pixels.column] = steps.gray(np.ones(1))
+            frame[pixels.row, pixels.column] = steps.wire_gray
     else:
         mesh = build_mesh(model, steps)
         for rows in strips(mesh):
@@ -106,6 +106,7 @@ def build_mesh(model: Model, steps: Steps = LAB) -> Mesh:
     scene, view = model.scene, model.view
     face, vertex = np.arange(len(scene.KD)), scene.corners
     p, N = scene.points[vertex].T, unit(scene.normals[vertex].T)
+    values: Reals
     if view.mode == "flat":
         lighting = illuminate(model.face_centers, model.face_normals, face, model, steps)
         values = np.empty((0, len(vertex)))

@@ -119,6 +119,7 @@ class Steps:
     lines: Callable[[Lines, Model], Lines] = _unchanged  # on the screen
     line_pixels: Callable[[Lines, View], LinePixels] = wire.line_pixels
     line_clip: Callable[[LinePixels, Lines, View, "Steps"], Mask] = _in_viewport
+    wire_gray: int = 255
     # the picture
     background: int = 0
     gray: Callable[[Reals], Grays] = light.gray

@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -15,3 +16,30 @@ def private_user_folders(tmp_path_factory):
         patch.setenv("XDG_CACHE_HOME", str(shared / "cache"))
         patch.setenv("XDG_DATA_HOME", str(shared / "data"))
         yield
+
+
+@pytest.fixture(scope="session")
+def small_assignment(tmp_path_factory):
+    """The path of an assignment.toml with one small case in each mode and one hidden case. Do not edit it."""
+    folder = tmp_path_factory.mktemp("small-assignment")
+    lines = [
+        'title = "A small lab"',
+        'seed = "tests"',
+        "[rubric]",
+        *(f"{mode} = {{ points = 22.5 }}" for mode in ("wire", "flat", "gouraud", "phong")),
+        'check-in = { points = 10, judge = "check-in" }',
+        "[hidden]",
+        'hidden-flat = { like = "ball-flat", items = ["flat"] }',
+    ]
+    for scene, mode in [("lines", "wire"), ("ball", "flat"), ("ball", "gouraud"), ("ball", "phong")]:
+        name = f"{scene}-{mode}"
+        shutil.copy(ROOT / "fixtures/scenes" / f"{scene}.scene", folder)
+        shutil.copy(ROOT / "fixtures/views" / f"{name}.view", folder)
+        lines += [
+            f"[cases.{name}]",
+            f'scene = "{scene}.scene"',
+            f'view = "{name}.view"',
+            f'items = ["{mode}"]',
+        ]
+    (folder / "assignment.toml").write_text("\n".join(lines) + "\n")
+    return folder / "assignment.toml"

@@ -103,7 +103,7 @@ def _miscount(words: Words, vertex_count: int, count_line: int) -> FormatError |
 
 
 def format_scene(scene: Scene) -> str:
-    """The scene in the handout's layout."""
+    """The scene in the handout's layout, which ends with an empty line."""
     lines = [str(len(scene.points))]
     # Adding 0.0 turns -0.0 into 0.0.
     vertices = np.hstack([scene.points, scene.normals]).round(6) + 0.0
@@ -112,4 +112,4 @@ def format_scene(scene: Scene) -> str:
     for face, KD, KS, P in zip(scene.faces, scene.KD, scene.KS, scene.P, strict=True):
         indices = " ".join(map(str, face))
         lines += ["", str(len(face)), f"{indices}  diffuse {KD:f} specular {KS:f} {P:f}"]
-    return "\n".join(lines) + "\n"
+    return "\n".join(lines) + "\n\n"

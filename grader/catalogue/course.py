@@ -1,0 +1,73 @@
+"""The catalogue as one course has it, with that course's required variants as the rule."""
+
+from grader.formats import MODES
+from grader.key import Form, Forms, Mistake
+from grader.key.transforms import TRANSFORMS
+from grader.result import Stage
+from reference_renderer import Scene, Variant, View, after, combined
+
+from . import camera, clip, depth, fill, interpolate, light, output, parse, wire
+from .entry import FILLED, SMOOTH, Entry
+
+_STAGES: dict[Stage, tuple[list[Entry], tuple[str, ...]]] = {
+    "parse": (parse.MISTAKES, MODES),
+    "camera": (camera.MISTAKES, MODES),
+    "clip": (clip.MISTAKES, FILLED),
+    "fill": (fill.MISTAKES, FILLED),
+    "depth": (depth.MISTAKES, FILLED),
+    "light": (light.MISTAKES, FILLED),
+    "interpolate": (interpolate.MISTAKES, SMOOTH),
+    "wire": (wire.MISTAKES, ("wire",)),
+    "output": (output.MISTAKES, MODES),
+}
+CATALOGUE = {entry.id: entry for entries, _ in _STAGES.values() for entry in entries}
+_STAGE = {entry.id: stage for stage, (entries, _) in _STAGES.items() for entry in entries}
+
+
+def as_variant(form: Variant | str) -> Variant:
+    if isinstance(form, str):
+        return after(write=lambda picture, _: TRANSFORMS[form].picture(picture))
+    return form
+
+
+def _described(entry: Entry) -> Mistake:
+    forms = tuple(
+        Form(entry.id, number, form if isinstance(form, str) else None)
+        for number, form in enumerate(() if entry.by_symptom else entry.forms)
+    )
+    return Mistake(
+        entry.id, _STAGE[entry.id], entry.title, entry.sees, entry.hint, entry.cost, forms, entry.forfeits
+    )
+
+
+class Course:
+    def __init__(self, required: tuple[str, ...] = ()) -> None:
+        self.mistakes = {name: _described(entry) for name, entry in CATALOGUE.items() if name not in required}
+        self._rules: dict[str, Entry] = {}  # by the id of the mistake of not following the rule
+        for entry in (CATALOGUE[name] for name in required):
+            assert entry.rule
+            _, name, title, sees, hint = entry.rule
+            # A transform that can be required is a flip, which undoes itself.
+            form = Form(name, 0, entry.forms[0] if isinstance(entry.forms[0], str) else None)
+            self.mistakes[name] = Mistake(name, _STAGE[entry.id], title, sees, hint, entry.cost, (form,))
+            self._rules[name] = entry
+
+    def variant(self, forms: Forms = ()) -> Variant:
+        """The course's own rules, and these mistakes on top."""
+        broken = {form.mistake for form in forms}
+        rules = [entry.forms[0] for name, entry in self._rules.items() if name not in broken]
+        mistakes = [
+            CATALOGUE[form.mistake].forms[form.number] for form in forms if form.mistake not in self._rules
+        ]
+        return combined(*map(as_variant, [*rules, *mistakes]))
+
+    def _entry(self, form: Form) -> Entry:
+        return self._rules.get(form.mistake) or CATALOGUE[form.mistake]
+
+    def can_change(self, form: Form, mode: str) -> bool:
+        entry = self._entry(form)
+        return mode in (entry.modes or _STAGES[_STAGE[entry.id]][1])
+
+    def is_unpredictable(self, form: Form, scene: Scene, view: View) -> bool:
+        unpredictable = self._entry(form).unpredictable
+        return bool(unpredictable and unpredictable(scene, view))

@@ -1,0 +1,1 @@
+"""Pure comparisons of a program's picture with the key's."""

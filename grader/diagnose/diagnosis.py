@@ -1,0 +1,165 @@
+"""Puts the findings together, and says which failed cases a named mistake accounts for."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from grader.assignment import Case
+from grader.compare.verdict import Verdict, judge
+from grader.grays import Grays, difference
+from grader.key import AnswerKey, Forms, Mistake
+from grader.result import Finding, Outcome, TraceDifference
+from grader.text import listed
+
+from .naming import Explanation, Search
+from .runs import run_findings
+from .stages import blank_finding, unnamed_finding
+from .symptoms import Shot, is_accounted_for, is_not_scaled, undo_framing
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    findings: tuple[Finding, ...] = ()  # most important first
+    named: tuple[Mistake, ...] = ()
+    # With the named mistakes granted, the share of each failed picture that is still wrong: 0 for a pass.
+    still_wrong: Mapping[str, float] = field(default_factory=dict)
+    unwritten: frozenset[str] = frozenset()  # modes
+    is_unexplained: bool = False  # some picture is wrong for a reason that has no name
+
+
+@dataclass(frozen=True)
+class _Account:
+    """What the catalogue makes of the pictures."""
+
+    search: Search
+    shots: Sequence[Shot]  # with any mistake of framing undone
+    explanation: Explanation
+    framing: tuple[str, ...] = ()
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        forms, symptoms, _, _, is_evident = self.explanation
+        return (*self.framing, *(form.mistake for form in forms if is_evident), *symptoms)
+
+
+def diagnose(
+    verdicts: Sequence[Verdict],
+    key: AnswerKey,
+    baseline: Forms = (),
+    errors: Mapping[str, str] | None = None,
+    trace: TraceDifference | None = None,
+) -> Diagnosis:
+    """`baseline` has the allowed mistakes that the verdicts were judged with. The trace only adds words."""
+    if all(verdict.passed for verdict in verdicts):
+        return Diagnosis()
+    modes = list(dict.fromkeys(verdict.case.mode for verdict in verdicts))
+    silent = [mode for mode in modes if all(each.is_blank for each in verdicts if each.case.mode == mode)]
+    shots = [
+        Shot(each.case, each.picture)
+        for each in verdicts
+        if each.picture is not None and each.case.mode not in silent
+    ]
+    account = _account(shots, verdicts, key, baseline)
+    named = tuple(key.mistakes[name] for name in account.names)
+    failed = [verdict for verdict in verdicts if not verdict.passed]
+    still_wrong = _still_wrong(account, {verdict.case.name for verdict in failed}) if named else {}
+
+    ranked = [(len(failed), _named_finding(mistake, account, key, modes)) for mistake in named]
+    framed = [each for each in verdicts if not (account.framing and each.outcome is Outcome.WRONG_SIZE)]
+    ranked += run_findings(framed, errors or {})
+    blank = [verdict for verdict in verdicts if verdict.fit and verdict.case.mode in silent]
+    if blank and "not-scaled" not in account.names:
+        ranked.append((len(blank), blank_finding(blank, verdicts, key, trace)))
+    rest = _rejudged(account, verdicts, still_wrong, key, baseline)
+    left = [verdict for verdict in rest if not verdict.passed]
+    if left:
+        suspects = [] if account.explanation.is_evident else _suspects(account, key)
+        ranked.append((len(left) - bool(named), unnamed_finding(rest, suspects, None if named else trace)))
+
+    ranked.sort(key=lambda weighed: -weighed[0])
+    unwritten = {*silent, *(mode for mistake in named for mode in mistake.forfeits)}
+    findings = tuple(finding for _, finding in ranked)
+    return Diagnosis(findings, named, still_wrong, frozenset(unwritten), bool(left or blank))
+
+
+def _account(shots: Sequence[Shot], verdicts: Sequence[Verdict], key: AnswerKey, baseline: Forms) -> _Account:
+    references = {verdict.case.name: verdict.reference.picture for verdict in verdicts}
+
+    def nearest(case: Case, choices: list[Grays]) -> Grays:
+        reference = references[case.name]
+        return min(choices, key=lambda choice: int(difference(choice, reference).sum()), default=reference)
+
+    def explained(shots: Sequence[Shot], framing: tuple[str, ...] = ()) -> _Account:
+        sized = [shot for shot in shots if shot.has_right_size]
+        search = Search(key, baseline, _telling(sized, verdicts))
+        return _Account(search, sized, search.explain() or Explanation((), is_whole=False), framing)
+
+    if is_not_scaled(shots):
+        return explained([shot for shot in shots if shot.case.mode == "wire"], ("not-scaled",))
+    if undone := undo_framing(shots, nearest):
+        account = explained(undone[1], (undone[0],))
+        # A wrong size is its own evidence. A gray that fills the picture may be a face's.
+        if account.explanation.is_whole or not all(shot.has_right_size for shot in shots):
+            return account
+    return explained(shots)
+
+
+def _telling(shots: Sequence[Shot], verdicts: Sequence[Verdict]) -> Sequence[Shot]:
+    """The small public cases, where they show the fault, so that a self-check names what staff will."""
+    passed = {verdict.case.name for verdict in verdicts if verdict.passed}
+    small = [shot for shot in shots if shot.case.is_small and not shot.case.hidden]
+    return small if any(shot.case.name not in passed for shot in small) else shots
+
+
+def _still_wrong(account: _Account, failed: set[str]) -> dict[str, float]:
+    search, (forms, symptoms, *_) = account.search, account.explanation
+    shares = {}
+    for shot in account.shots:
+        if shot.case.name not in failed or not search.leaves_something(shot, forms):
+            continue
+        misfit = search.misfit(shot, forms)
+        assert misfit
+        shares[shot.case.name] = 0.0 if is_accounted_for(misfit, symptoms) else max(misfit.fit.outside, 1e-6)
+    return shares
+
+
+def _rejudged(
+    account: _Account,
+    verdicts: Sequence[Verdict],
+    still_wrong: Mapping[str, float],
+    key: AnswerKey,
+    baseline: Forms,
+) -> list[Verdict]:
+    """The verdicts on what the named mistakes do not account for, beside those that passed anyway."""
+    pictures = {shot.case.name: shot for shot in account.shots}
+    forms = account.explanation.forms if account.names else ()
+    rest = []
+    for verdict in verdicts:
+        shot = pictures.get(verdict.case.name)
+        if shot is None or still_wrong.get(shot.case.name) == 0:
+            continue
+        if verdict.passed or not account.names:
+            rest.append(verdict)
+        elif not account.search.fits(shot, forms):
+            rest.append(judge(shot.case, shot.picture, None, "", key, baseline + forms) or verdict)
+    return rest
+
+
+def _suspects(account: _Account, key: AnswerKey) -> list[Mistake]:
+    names = [account.explanation.forms[0].mistake, *account.explanation.look_alikes]
+    return [key.mistakes[name] for name in names]
+
+
+def _named_finding(mistake: Mistake, account: _Account, key: AnswerKey, modes: Sequence[str]) -> Finding:
+    message = mistake.sees
+    forms, _, look_alikes, *_ = account.explanation
+    own = tuple(form for form in forms if form.mistake == mistake.id)
+    spared = [
+        shot for shot in account.shots if shot.case.is_small and shot.case.mode not in account.search.modes
+    ]
+    if own and any(not account.search.fits(shot, own) for shot in spared):
+        message += (
+            f" It shows only in {listed([mode for mode in modes if mode in account.search.modes])} mode."
+        )
+    others = [key.mistakes[name] for name in look_alikes if own]
+    alike = tuple(f"{other.title}. {other.hint}" for other in others)
+    return Finding(mistake.stage, mistake.id, message, mistake.hint, alike, mistake.title)

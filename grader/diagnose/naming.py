@@ -1,0 +1,164 @@
+"""Finds the catalogued mistakes that account for a program's pictures.
+
+A mistake is named only when the pictures pass against its key. Sketches merely choose which keys to try.
+"""
+
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
+from typing import NamedTuple
+
+import numpy as np
+
+from grader.compare.fit import fit
+from grader.key import AnswerKey, Band, Form, Forms, sketch
+
+from .symptoms import Misfit, Shot, symptoms_of
+
+RANKING_CASES, SECOND_RANKING_CASES = 6, 4
+SINGLES, FIRSTS, SECONDS = 8, 3, 4  # how many of the best-ranked forms are tried
+NEARLY_BLANK = 0.1  # of what the right picture draws
+
+
+class Explanation(NamedTuple):
+    forms: Forms
+    symptoms: tuple[str, ...] = ()
+    look_alikes: tuple[str, ...] = ()  # other mistakes that fit in place of a lone one
+    is_whole: bool = True  # it accounts for every picture
+    is_evident: bool = True  # False when it only says that pictures are blank, as many mistakes would
+
+
+class Search:
+    """`shots` are the pictures to account for, and `baseline` the mistakes that the course allows them."""
+
+    def __init__(self, key: AnswerKey, baseline: Forms, shots: Sequence[Shot]) -> None:
+        self._key, self._baseline = key, baseline
+        self._misfits: dict[tuple[str, Forms], Misfit | None] = {}
+        failing = [shot for shot in shots if not self.fits(shot, ())]
+        # A mistake may be in one mode's code alone, so the modes that pass have no say.
+        self.modes = {shot.case.mode for shot in failing}
+        self._failing = sorted(failing, key=_cost)
+        self._shots = self._failing + sorted(
+            (shot for shot in shots if shot.case.mode in self.modes and self.fits(shot, ())), key=_cost
+        )
+
+    def band(self, shot: Shot, forms: Forms) -> Band | None:
+        return self._key.band(shot.case, self._baseline + forms)
+
+    def misfit(self, shot: Shot, forms: Forms) -> Misfit | None:
+        """None, where the key does not hold these forms."""
+        place = shot.case.name, forms
+        if place not in self._misfits:
+            band = self.band(shot, forms)
+            self._misfits[place] = Misfit(shot.picture, band, fit(shot.picture, band)) if band else None
+        return self._misfits[place]
+
+    def fits(self, shot: Shot, forms: Forms) -> bool:
+        misfit = self.misfit(shot, forms)
+        return bool(misfit and misfit.fit.passed)
+
+    def leaves_something(self, shot: Shot, forms: Forms) -> bool:
+        mistaken, right = self.band(shot, forms), self.band(shot, ())
+        return bool(mistaken and right and mistaken.drawn >= NEARLY_BLANK * right.drawn)
+
+    def explain(self) -> Explanation | None:
+        if not self._failing:
+            return Explanation(())
+        ranked = self._rank((), self._failing, RANKING_CASES)
+        return self._single(ranked) or self._by_symptom(()) or self._pair(ranked) or self._in_part(ranked)
+
+    def _single(self, ranked: list[tuple[Form, bool]]) -> Explanation | None:
+        fitting: list[Form] = []
+        for form in [form for form, changes_all in ranked if changes_all][:SINGLES]:
+            if all(form.mistake != other.mistake for other in fitting) and self._fits_all((form,)):
+                fitting.append(form)
+        if not fitting:
+            return None
+        best, *others = fitting
+        evident = any(self.leaves_something(shot, (best,)) for shot in self._failing)
+        return Explanation((best,), look_alikes=tuple(form.mistake for form in others), is_evident=evident)
+
+    def _fits_all(self, forms: Forms) -> bool:
+        return all(self.fits(shot, forms) for shot in self._shots)
+
+    def _left_over(self, forms: Forms) -> list[Shot]:
+        return [shot for shot in self._shots if not self.fits(shot, forms)]
+
+    def _by_symptom(self, forms: Forms) -> Explanation | None:
+        misfits = [self.misfit(shot, forms) for shot in self._left_over(forms)]
+        symptoms = symptoms_of(list(filter(None, misfits))) if all(misfits) else None
+        return None if symptoms is None else Explanation(forms, symptoms)
+
+    def _pair(self, ranked: list[tuple[Form, bool]]) -> Explanation | None:
+        for first in _of_different_mistakes(ranked, FIRSTS):
+            if found := self._by_symptom((first,)):
+                if self._is_needed(first, ()):
+                    return found
+                continue
+            seconds = self._rank((first,), self._left_over((first,)), SECOND_RANKING_CASES)
+            for second in [form for form, changes_all in seconds if changes_all][:SECONDS]:
+                both = (first, second)
+                if (
+                    self._fits_all(both)
+                    and self._is_needed(first, (second,))
+                    and self._is_needed(second, (first,))
+                ):
+                    return Explanation(both)
+        return None
+
+    def _is_needed(self, form: Form, others: Forms) -> bool:
+        """Some picture that has something in it goes wrong without this form."""
+        return any(self.leaves_something(shot, (*others, form)) for shot in self._left_over(others))
+
+    def _in_part(self, ranked: list[tuple[Form, bool]]) -> Explanation | None:
+        """A mistake that accounts for a whole mode is there, whatever else is wrong in the others."""
+        for first in _of_different_mistakes(ranked, FIRSTS):
+            left_over = self._left_over((first,))
+            mended = [
+                shot
+                for shot in self._failing
+                if all(shot.case.mode != other.case.mode for other in left_over)
+                and self.leaves_something(shot, (first,))
+            ]
+            if len(mended) >= 3 and all(not self.fits(shot, ()) for shot in left_over):
+                return Explanation((first,), is_whole=False)
+        return None
+
+    def _rank(self, forms: Forms, failing: list[Shot], most_cases: int) -> list[tuple[Form, bool]]:
+        """Further forms that bring the key nearer, best first, and whether each changes all cases tried."""
+        every = self._key.forms
+        gain, changes_all = np.zeros(len(every)), np.ones(len(every), dtype=bool)
+        for shot in list(_across_modes(failing))[:most_cases]:
+            stack = self._key.sketches(shot.case, self._baseline + forms)
+            if stack is None:
+                return [(form, True) for form in every if form.transform]
+            yours = sketch(shot.picture)
+            distances = (
+                (np.maximum(stack, yours) - np.minimum(stack, yours)).reshape(len(stack), -1).sum(axis=1)
+            )
+            # The logarithm makes coming very near count for more than coming a little nearer.
+            closeness = -np.log(distances + 0.02 * yours.size)
+            gain += closeness[1:] - closeness[0]
+            changes_all &= distances[1:] != distances[0]
+        taken = {form.mistake for form in self._baseline + forms}
+        order = np.argsort(-gain, kind="stable")
+        return [
+            (every[k], bool(changes_all[k])) for k in order if gain[k] > 0 and every[k].mistake not in taken
+        ]
+
+
+def _cost(shot: Shot) -> tuple[bool, int]:
+    """Blank pictures tell the least, and small scenes are the quickest to draw."""
+    return not shot.picture.any(), len(shot.case.scene_text) * 20 + shot.picture.size
+
+
+def _across_modes(shots: list[Shot]) -> Iterator[Shot]:
+    modes = dict.fromkeys(shot.case.mode for shot in shots)
+    for row in zip_longest(*([shot for shot in shots if shot.case.mode == mode] for mode in modes)):
+        yield from filter(None, row)
+
+
+def _of_different_mistakes(ranked: list[tuple[Form, bool]], most: int) -> list[Form]:
+    best: dict[str, Form] = {}
+    for form, _ in ranked:
+        best.setdefault(form.mistake, form)
+    return list(best.values())[:most]

@@ -1,0 +1,78 @@
+"""The key that renders on demand, and keeps what it renders in the user's cache folder."""
+
+import zlib
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import cached_property
+from hashlib import sha256
+from pathlib import Path
+from typing import TYPE_CHECKING
+from uuid import uuid4
+
+from platformdirs import user_cache_path
+
+from grader.assignment import Case
+from grader.code_digest import code_digest
+
+from .answer_key import AnswerKey
+from .records import Band, Forms, Mistake, Record, Reference, decode, encode
+
+if TYPE_CHECKING:
+    from .drawing import Draughtsman
+
+
+def cache_folder() -> Path:
+    return user_cache_path("donut-grader")
+
+
+class LiveKey(AnswerKey):
+    def __init__(self, required: tuple[str, ...] = ()) -> None:
+        self.required = required
+        code = code_digest("reference_renderer", "grader/key", "grader/catalogue", "grader/grays.py")
+        self._folder = cache_folder() / code[:16]
+
+    def __reduce__(self) -> tuple[type["LiveKey"], tuple[tuple[str, ...]]]:
+        return LiveKey, (self.required,)
+
+    @cached_property
+    def draughtsman(self) -> "Draughtsman":
+        # With a warm cache, a correct program is graded without loading the renderer or the catalogue.
+        from .drawing import Draughtsman
+
+        return Draughtsman(self)
+
+    @property
+    def mistakes(self) -> Mapping[str, Mistake]:
+        return self.draughtsman.course.mistakes
+
+    def _path(self, kind: type, case: Case, forms: Forms) -> Path:
+        content = repr((kind.__name__, case.digest, self.required, forms))
+        return self._folder / sha256(content.encode()).hexdigest()[:32]
+
+    def is_ready(self, case: Case) -> bool:
+        return all(self._path(kind, case, ()).exists() for kind in (Band, Reference))
+
+    def is_telling(self, drawn: Case, public: Case) -> bool:
+        """A redrawn case shows about as much as its model, and has not gone dark or washed out."""
+        new, old = (self.draughtsman.picture(case) for case in (drawn, public))
+        shares = [((picture > 12) & (picture < 255)).mean() for picture in (new, old)]
+        if drawn.mode == "wire":
+            shares = [(picture > 0).mean() for picture in (new, old)]
+        return bool(shares[0] >= 0.7 * shares[1])
+
+    def fetch(self, kind: type[Record], case: Case, forms: Forms) -> Record:
+        path = self._path(kind, case, forms)
+        # zlib's checksum makes a damaged entry a missing one.
+        with suppress(OSError, zlib.error):
+            return decode(zlib.decompress(path.read_bytes()), kind)
+        record = self.draughtsman.draw(kind, case, forms)
+        with suppress(OSError):  # a full or read-only cache costs only time
+            cache_folder().mkdir(
+                mode=0o700, parents=True, exist_ok=True
+            )  # it holds the hidden cases' answers
+            self._folder.mkdir(exist_ok=True)
+            # Another grader sharing the cache sees the whole entry or none of it.
+            draft = path.with_suffix(f".{uuid4().hex}")
+            draft.write_bytes(zlib.compress(encode(record), 1))
+            draft.replace(path)
+        return record

@@ -1,0 +1,101 @@
+"""What a key holds, and its form as bytes."""
+
+from enum import IntFlag
+from functools import reduce
+from typing import Any, TypeVar
+
+import msgspec
+import numpy as np
+from msgspec import Struct
+
+from grader.grays import Grays
+from grader.result import Stage
+
+GRAY_TOLERANCE = 2  # truncating at a vertex and again at the pixel loses two grays
+PLACEMENT_TOLERANCE = 2  # pixels, from the lab's rules
+SKETCH_BLOCK = 4
+
+
+class Form(Struct, frozen=True):
+    """One way that a mistake comes out in the pictures."""
+
+    mistake: str
+    number: int
+    transform: str | None = None  # it only changes the finished picture, so it can go on top of any other
+
+
+Forms = tuple[Form, ...]  # mistakes made together; none is the right picture
+
+
+class Mistake(Struct, frozen=True):
+    """A catalogue entry, without the code that draws it."""
+
+    id: str
+    stage: Stage
+    title: str
+    sees: str  # what the student sees
+    hint: str  # what to look for
+    cost: float
+    forms: Forms  # none, where a symptom names it and not a key
+    forfeits: tuple[str, ...] = ()  # modes that it leaves unwritten
+
+
+class LineNeeds(IntFlag):
+    """What a wire picture must have at a pixel of the reference's lines."""
+
+    INK_NEARBY = 1
+    INK_IN_COLUMN = 2  # the line is shallow, so without gaps it has a pixel in every column
+    INK_IN_ROW = 4
+
+
+class Band(Struct, frozen=True):
+    """The legal grays of each pixel, tolerances included."""
+
+    low: Grays
+    high: Grays
+    drawn: int  # how many pixels the case draws
+    background: int = 0
+    # In wire only:
+    needs: Grays | None = None  # LineNeeds
+    ink: int = 255  # the lines' gray
+    most_ink: int = 0  # how many pixels thin lines can take
+
+
+class Reference(Struct, frozen=True):
+    picture: Grays
+    ssim_floor: float
+
+
+class Sketches(Struct, frozen=True):
+    """A case in miniature: as it is, and then under each form of the catalogue in turn."""
+
+    stack: Grays  # (1 + forms, rows, columns)
+
+
+def sketch(picture: Grays) -> Grays:
+    """The means of small blocks, which a pixel's shift hardly changes."""
+    rows, columns = (side // SKETCH_BLOCK for side in picture.shape)
+    blocks = picture[: rows * SKETCH_BLOCK, : columns * SKETCH_BLOCK].astype(np.uint16)
+    down = reduce(np.add, (blocks[k::SKETCH_BLOCK] for k in range(SKETCH_BLOCK)))
+    sums = reduce(np.add, (down[:, k::SKETCH_BLOCK] for k in range(SKETCH_BLOCK)))
+    return (sums // SKETCH_BLOCK**2).astype(np.uint8)
+
+
+Record = TypeVar("Record", Band, Reference, Sketches)
+
+
+def _from_array(array: Grays) -> Any:
+    return array.shape, array.tobytes()
+
+
+def _to_array(_: type, stored: Any) -> Grays:
+    shape, content = stored
+    return np.frombuffer(content, np.uint8).reshape(shape)
+
+
+def encode(record: Band | Reference | Sketches) -> bytes:
+    return msgspec.msgpack.encode(record, enc_hook=_from_array)
+
+
+def decode(content: bytes, kind: type[Record]) -> Record:
+    return msgspec.msgpack.decode(content, type=kind, dec_hook=_to_array)

@@ -1,0 +1,48 @@
+"""Mistakes that only change the finished picture. A key applies these itself, with no renderer."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from msgspec.structs import replace
+
+from grader.grays import Grays
+
+from .records import Band
+
+
+class Transform(NamedTuple):
+    """Pixels move, or grays go through a curve that never turns back. Either works on a stack too."""
+
+    move: Callable[[Grays], Grays] = np.asarray
+    curve: Grays | None = None
+
+    def picture(self, picture: Grays) -> Grays:
+        moved = self.move(picture)
+        return np.ascontiguousarray(moved) if self.curve is None else self.curve[moved]
+
+    def band(self, band: Band) -> Band:
+        ends = self.picture(band.low), self.picture(band.high)
+        background, ink = self.picture(np.array([[[band.background]], [[band.ink]]], dtype=np.uint8)).ravel()
+        return replace(
+            band,
+            low=np.minimum(*ends),
+            high=np.maximum(*ends),
+            background=int(background),
+            needs=None if band.needs is None else self.move(band.needs),
+            ink=int(ink),
+        )
+
+
+def _power(exponent: float) -> Grays:
+    return np.rint(255 * np.linspace(0, 1, 256) ** exponent).astype(np.uint8)
+
+
+TRANSFORMS = {
+    "flip rows": Transform(move=lambda picture: picture[..., ::-1, :]),
+    "flip columns": Transform(move=lambda picture: picture[..., ::-1]),
+    "half turn": Transform(move=lambda picture: picture[..., ::-1, ::-1]),
+    "gamma 2.2": Transform(curve=_power(1 / 2.2)),
+    "gamma 2": Transform(curve=_power(1 / 2)),
+    "negative": Transform(curve=255 - _power(1)),
+}

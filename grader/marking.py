@@ -1,0 +1,194 @@
+"""From verdicts and the diagnosis to marks, with a reason for each deduction."""
+
+from collections.abc import Mapping, Sequence
+from math import floor
+from statistics import fmean
+from typing import NamedTuple
+
+from grader.assignment import Assignment, Item
+from grader.assignment.records import Judge
+from grader.checkin import Problem
+from grader.compare.likeness import Likeness
+from grader.compare.verdict import Verdict
+from grader.diagnose import Diagnosis
+from grader.key import Mistake
+from grader.result import Deduction, ItemMark, Stage
+from grader.text import listed
+
+RIGHT = 0.985  # an aspect of a picture that reaches this counts as right
+MOST_PARTIAL = 0.9  # of an item, for a picture that is wrong in what the item is about
+LEAST_DEDUCTION = 0.01  # of the whole mark, once any case fails
+
+CHECKIN_SHARES = {"source": 1.0, "scene": 0.3, "view": 0.2, "readme": 0.3, "xparms": 0.2}
+_CHARGED_FIRST: dict[Stage, Judge] = {
+    "camera": "outline",
+    "output": "outline",
+    "light": "grays",
+    "depth": "faces",
+    "clip": "faces",
+}
+
+
+class Marks(NamedTuple):
+    score: float
+    items: tuple[ItemMark, ...]
+    deductions: tuple[Deduction, ...]
+
+
+def _ramp(value: float, low: float, high: float = 1) -> float:
+    return min(1.0, max(0.0, (value - low) / (high - low)))
+
+
+def partial_credit(likeness: Likeness, judge: Judge, wire: bool) -> float:
+    """What a wrong picture earns toward an item. Another stage's mistake should cost it little."""
+    shape = _ramp(max(likeness.outline, likeness.faces), 0.5)
+    # Alike tones show that the right faces got the right grays, wherever the camera put them.
+    tones = _ramp(likeness.tones, 0.5, 0.95)
+    if judge == "outline":
+        # Ink in no wrong place shows a right camera, even with lines or faces missing.
+        is_right = likeness.extra <= 1 - RIGHT and likeness.missing < 0.5
+        return 1 if is_right else MOST_PARTIAL * max(0.7 * shape, 0.4 * tones)
+    if judge == "faces":
+        is_right = min(likeness.outline, likeness.faces) >= RIGHT
+        return (
+            1 if is_right else MOST_PARTIAL * max(_ramp(likeness.faces, 0.6) * 0.7, 0.9 * tones, 0.5 * shape)
+        )
+    grays = max(_ramp(likeness.grays, 0.3) * (shape if wire else 1), tones)
+    if judge == "grays":
+        is_right = likeness.grays >= RIGHT and likeness.missing < 0.5
+        return 1 if is_right else MOST_PARTIAL * max(grays * 0.9, 0.4 * shape)
+    return MOST_PARTIAL * (0.8 * max(shape, grays) + 0.2 * min(shape, grays))
+
+
+class _Sheet:
+    """One way to count: plainly, or with the named mistakes granted."""
+
+    def __init__(
+        self, verdicts: Sequence[Verdict], diagnosis: Diagnosis, void: frozenset[str], granted: bool
+    ) -> None:
+        self._verdicts, self._void = verdicts, void
+        self._unwritten = diagnosis.unwritten
+        self._still_wrong: Mapping[str, float] = diagnosis.still_wrong if granted else {}
+
+    def credit(self, verdict: Verdict, judge: Judge) -> float:
+        case = verdict.case
+        if case.mode in self._unwritten and not (verdict.passed and judge != "picture"):
+            return 0
+        if verdict.passed or self._still_wrong.get(case.name) == 0:
+            return 1
+        nearly = MOST_PARTIAL * _ramp(1 - self._still_wrong.get(case.name, 1), 0.5)
+        if verdict.likeness is None or verdict.is_blank or case.name in self._void:
+            return nearly
+        return max(nearly, partial_credit(verdict.likeness, judge, case.mode == "wire"))
+
+    def counted(self, item: Item) -> list[Verdict]:
+        """A mode that is not written loses its own item, and leaves the others to the modes that are."""
+        every = [verdict for verdict in self._verdicts if item.name in verdict.case.items]
+        written = [verdict for verdict in every if verdict.case.mode not in self._unwritten]
+        return written if any(not verdict.case.hidden for verdict in written) else every
+
+    def share(self, item: Item) -> float:
+        counted = self.counted(item)
+        hidden = [self.credit(verdict, item.judge) for verdict in counted if verdict.case.hidden]
+        share = fmean(self.credit(verdict, item.judge) for verdict in counted)
+        return min(share, fmean(hidden)) if hidden else share
+
+    def reason(self, item: Item) -> str:
+        short = [verdict for verdict in self.counted(item) if self.credit(verdict, item.judge) < 1]
+        if all(verdict.case.mode in self._unwritten for verdict in short):
+            return f"{listed(sorted({verdict.case.mode for verdict in short}))} mode is not drawn"
+        outcomes = listed(list(dict.fromkeys(verdict.outcome.value for verdict in short)))
+        return f"{outcomes} in {listed([verdict.case.name for verdict in short])}"
+
+    def deductions(self, items: Sequence[Item]) -> list[Deduction]:
+        shares = {item: self.share(item) for item in items}
+        return [
+            Deduction(item.name, _rounded_up(item.points * (1 - share), item.points), self.reason(item))
+            for item, share in shares.items()
+            if share < 1 and item.points
+        ]
+
+
+def _rounded_up(points: float, most: float) -> float:
+    return min(-floor(-points * 10 + 1e-6) / 10, most)
+
+
+def _total(deductions: Sequence[Deduction], item: Item | None = None) -> float:
+    return sum(deduction.points for deduction in deductions if item is None or deduction.item == item.name)
+
+
+def _charge(
+    mistake: Mistake, cost: float, items: Sequence[Item], plain: Sequence[Deduction], taken: list[Deduction]
+) -> None:
+    """Takes a mistake's cost from the item that it is most about, and from the next if that runs out."""
+
+    def concern(item: Item) -> tuple[bool, bool, float]:
+        lost = _total(plain, item) / item.points if item.points else 0
+        return lost > 0, item.judge == _CHARGED_FIRST.get(mistake.stage, "picture"), lost
+
+    for item in sorted(items, key=concern, reverse=True):
+        points = round(min(cost, item.points - _total(taken, item)), 2)
+        if points > 0:
+            taken.append(Deduction(item.name, points, mistake.title))
+            cost -= points
+
+
+def _picture_deductions(
+    assignment: Assignment, verdicts: Sequence[Verdict], diagnosis: Diagnosis, void: frozenset[str]
+) -> list[Deduction]:
+    items = [item for item in assignment.rubric if item.judge != "check-in"]
+    plain = _Sheet(verdicts, diagnosis, void, granted=False).deductions(items)
+    failed = [verdict for verdict in verdicts if not verdict.passed]
+    least = round(LEAST_DEDUCTION * assignment.max_score, 2)
+    if failed and _total(plain) < least:
+        # Every aspect that an item is about may be right, and the picture still not be.
+        concerned = [item for item in items if item.points >= least and item.name in failed[0].case.items]
+        reason = f"{failed[0].outcome.value} in {listed([verdict.case.name for verdict in failed])}"
+        plain = [Deduction(item.name, least, reason) for item in concerned[:1]] or plain
+    if not diagnosis.named:
+        return plain
+
+    named = _Sheet(verdicts, diagnosis, void, granted=True).deductions(items)
+    for mistake in diagnosis.named:
+        cost = assignment.costs.get(mistake.id, round(mistake.cost * assignment.max_score / 100, 1))
+        _charge(mistake, cost, items, plain, named)
+    return named if _total(named) <= _total(plain) else plain
+
+
+def _checkin_deductions(item: Item, problems: Sequence[Problem]) -> list[Deduction]:
+    deductions: list[Deduction] = []
+    for problem in problems:
+        points = round(min(item.points * CHECKIN_SHARES[problem.part], item.points - _total(deductions)), 2)
+        if points > 0:
+            deductions.append(Deduction(item.name, points, problem.message))
+    return deductions
+
+
+def _marks(assignment: Assignment, deductions: list[Deduction], problems: Sequence[Problem]) -> Marks:
+    for item in assignment.rubric:
+        if item.judge == "check-in":
+            deductions += _checkin_deductions(item, problems)
+    order = [item.name for item in assignment.rubric]
+    deductions.sort(key=lambda deduction: order.index(deduction.item))
+    items = tuple(
+        ItemMark(item.name, item.points, round(item.points - _total(deductions, item), 2))
+        for item in assignment.rubric
+    )
+    score = round(sum(item.earned for item in items), 2) if deductions else assignment.max_score
+    return Marks(score, items, tuple(deductions))
+
+
+def mark(
+    assignment: Assignment,
+    verdicts: Sequence[Verdict],
+    diagnosis: Diagnosis,
+    problems: Sequence[Problem] = (),
+    void: frozenset[str] = frozenset(),
+) -> Marks:
+    """`void` names the cases whose pictures were not drawn from their input, and so earn no part."""
+    return _marks(assignment, _picture_deductions(assignment, verdicts, diagnosis, void), problems)
+
+
+def mark_unbuilt(assignment: Assignment, reason: str, problems: Sequence[Problem]) -> Marks:
+    items = [item for item in assignment.rubric if item.judge != "check-in" and item.points]
+    return _marks(assignment, [Deduction(item.name, item.points, reason) for item in items], problems)
