@@ -129,6 +129,15 @@ class Commands(Struct, frozen=True):
     run: str | None = None
 
 
+class Launch(Struct, frozen=True):
+    """How the built program was started, so that it can be started again from a kept scratch folder."""
+
+    argv: tuple[str, ...]  # SCENE VIEW IMAGE follow
+    folder: str  # the working directory
+    environment: dict[str, str]
+    scratch: str  # where the scratch folder was, as the other fields spell it
+
+
 class Provenance(Struct, frozen=True):
     checkin_hash: str = ""
     assignment: str = ""  # the fingerprint
@@ -169,6 +178,7 @@ class Submission(Struct, frozen=True):
     submitted: str | None = None  # ISO 8601, where the LMS says
     machine_score: float | None = None  # the score before hand marks
     hand_marks: tuple[HandMark, ...] = ()
+    launch: Launch | None = None  # only when the scratch folder is kept
 
 
 class Results(Struct, frozen=True):

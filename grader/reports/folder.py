@@ -30,10 +30,10 @@ class CheckFolder(Struct, frozen=True):
             if file.is_file() and digest in (_ANY_CONTENT, _digest(file.read_bytes())):
                 file.unlink(missing_ok=True)
         record.unlink(missing_ok=True)
-
-    def remove_if_empty(self) -> None:
-        with suppress(OSError):
-            self.path.rmdir()
+        # A shell may be standing in it, and a folder that still holds something is not ours to remove.
+        if not Path.cwd().is_relative_to(self.path.resolve()):
+            with suppress(OSError):
+                self.path.rmdir()
 
     def write(self, name: str, content: bytes) -> Path:
         """Saves under `name`, or a numbered name when that is taken."""

@@ -1,0 +1,111 @@
+"""`grader check`: grades one check-in on the public cases, and says what to fix first."""
+
+import os
+import sys
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import msgspec
+from msgspec.structs import replace
+
+from grader.assignment import Assignment, load_assignment
+from grader.confine import UNCONFINED, choose_level
+from grader.entry import Entry, Upload
+from grader.errors import InputError
+from grader.exam import open_exam
+from grader.grading import Options, grade_checkin
+from grader.lms.names import without_archive_suffixes
+from grader.reports.destination import choose_destination
+from grader.reports.progress import progress_bar
+from grader.reports.saving import save
+from grader.reports.wording import has_full_marks
+from grader.result import Submission
+from grader.text import printable
+
+_MOST = 1_000_000
+
+
+def _amount(text: str) -> float:
+    try:
+        if 0 < float(text) <= _MOST:
+            return float(text)
+    except ValueError:
+        pass
+    raise ArgumentTypeError(f"expected a number above 0 and at most {_MOST}")
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "path", nargs="?", type=Path, default=Path(), metavar="PATH", help="a folder or archive (default: .)"
+    )
+    add_options(parser)
+
+
+def add_options(parser: ArgumentParser) -> None:
+    """The options that `check_path` reads."""
+    add = parser.add_argument
+    add("--json", action="store_true", help="print the result as JSON")
+    add("--html", nargs="?", const="", metavar="FILE", help="write a page (default: report.html in DIR)")
+    add("--trace", action="store_true", help="compare your trace even when every case passes")
+    add("--out", type=Path, metavar="DIR", help="where failed cases go (default: ./grader-check)")
+    add("--time-factor", type=_amount, default=1.0, metavar="N", help="allow N times the time limit")
+    add("--memory", type=_amount, metavar="MB", help="allow this much memory")
+
+
+def _grade(
+    path: Path, assignment: Assignment, arguments: Namespace, pictures: Path, kept: Path
+) -> Submission:
+    if path.is_dir():
+        name, upload = path.resolve().name, Upload("", path.resolve())
+    else:
+        name, upload = without_archive_suffixes(path.name), Upload(path.name, path.resolve())
+    exam = open_exam(assignment, hidden=False)
+    with progress_bar() as progress:
+        options = Options(
+            choose_level() or UNCONFINED,
+            pictures=pictures,
+            keep_scratch=kept,
+            secrets=(assignment.folder,),
+            always_trace=arguments.trace,
+            time_factor=arguments.time_factor,
+            memory_mb=arguments.memory and max(round(arguments.memory), 1),
+            jobs=os.cpu_count() or 1,
+            progress=progress,
+        )
+        return grade_checkin(Entry(printable(name), printable(name), (upload,)), exam, options)
+
+
+def _show(submission: Submission, as_json: bool) -> None:
+    if as_json:
+        # The three pictures of a case are gone by the time a script could look for them.
+        cases = tuple(replace(case, pictures=None) for case in submission.cases)
+        encoded = msgspec.json.encode(replace(submission, cases=cases, launch=None))
+        sys.stdout.buffer.write(msgspec.json.format(encoded) + b"\n")
+    else:
+        from grader.reports.terminal import make_console, show_check
+
+        show_check(make_console(), submission)
+    sys.stdout.flush()
+
+
+def check_path(path: Path, arguments: Namespace) -> int:
+    """Grades and reports one folder or archive. Returns 0 on full marks, else 1."""
+    if not path.exists():
+        raise InputError(f"{path}: there is no such folder or archive.")
+    assignment = load_assignment(arguments.assignment)
+    destination = choose_destination(path, arguments.out, arguments.html)
+    # Before grading: the last check's scenes must not pass for the student's own object.
+    destination.clear()
+    with TemporaryDirectory(prefix="grader-pictures-") as temporary:
+        pictures = Path(temporary)
+        submission = _grade(path, assignment, arguments, pictures, destination.build)
+        _show(submission, arguments.json)
+        # Not through rich, which would wrap the command.
+        for line in save(submission, assignment, pictures, destination):
+            print(line, file=sys.stderr if arguments.json else sys.stdout)
+    return 0 if has_full_marks(submission) else 1
+
+
+def run(arguments: Namespace) -> int:
+    return check_path(arguments.path, arguments)

@@ -1,0 +1,69 @@
+"""Where a self-check may write. It is settled before grading, so that a refusal comes at once."""
+
+import hashlib
+import os
+from pathlib import Path
+
+from msgspec import Struct
+from platformdirs import user_cache_path
+
+from grader.confine.scratch import remove
+from grader.errors import InputError
+from grader.reports.folder import CheckFolder
+
+_DEFAULT = Path("grader-check")
+_OUR_PAGE = b'<meta name="generator" content="donut-grader">'
+
+
+class Destination(Struct, frozen=True):
+    checkin: Path
+    folder: CheckFolder
+    build: Path  # keeps the built program, away from the student's sources and their makefile
+    wants_page: bool
+    page: Path | None  # None puts it in the folder
+
+    def clear(self) -> None:
+        self.folder.clear()
+        remove(self.build)
+
+
+def _obstacle(folder: Path, checkin: Path) -> str | None:
+    """Why nothing may be written in this folder."""
+    if folder.resolve().is_relative_to(checkin.resolve()) and not checkin.samefile(Path()):
+        return f"it is inside {checkin}, which is only ever read"
+    nearest = next(each for each in (folder, *folder.absolute().parents) if os.path.lexists(each))
+    if not nearest.is_dir():
+        return f"{nearest} is not a folder"
+    return None if os.access(nearest, os.W_OK) else f"{nearest} is not writable"
+
+
+def _is_our_page(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return _OUR_PAGE in file.read(1024)
+
+
+def _check_page(page: Path, checkin: Path) -> None:
+    if os.path.lexists(page) and not _is_our_page(page):
+        raise InputError(
+            f"--html {page}: that exists and is not a report of ours. "
+            "Name a new file; the folder or archive to check goes before --html."
+        )
+    if obstacle := _obstacle(page.resolve().parent, checkin):
+        raise InputError(f"--html {page}: {obstacle}.")
+
+
+def choose_destination(checkin: Path, out: Path | None, html: str | None) -> Destination:
+    """`html` is None for no page, and "" for one in the folder."""
+    if out and (obstacle := _obstacle(out, checkin)):
+        raise InputError(f"--out {out}: {obstacle}.")
+    page = Path(html) if html else None
+    if page:
+        _check_page(page, checkin)
+    folder = out or _DEFAULT
+    digest = hashlib.sha256(os.fsencode(folder.resolve())).hexdigest()[:8]
+    cache = user_cache_path("donut-grader") / "checks"
+    if _obstacle(folder, checkin):  # as with `grader check ..`
+        folder = cache / f"{digest}-cases"
+    return Destination(checkin, CheckFolder(folder), cache / digest, html is not None, page)

@@ -1,0 +1,49 @@
+"""The command that runs a student's program on a saved case, for them to paste into a shell."""
+
+import filecmp
+import os
+import shlex
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from grader.checkin.files import list_files
+from grader.result import Launch
+
+
+def quoted(word: str | Path) -> str:
+    """One word for a POSIX shell. What a terminal would obey, or cannot show, is left to `printf`."""
+    text = str(word)
+    if text.isprintable() and text.encode(sys.stdout.encoding, "ignore").decode(sys.stdout.encoding) == text:
+        return shlex.quote(text)
+    safe = b"/._"
+    escaped = (
+        chr(byte) if bytes([byte]).isalnum() or byte in safe else f"\\{byte:03o}"
+        for byte in os.fsencode(text)
+    )
+    return f"\"$(printf '{''.join(escaped)}')\""
+
+
+def kept_folder(launch: Launch, kept: Path) -> Path:
+    return kept / Path(launch.folder).relative_to(launch.scratch)
+
+
+def runs_in_place(launch: Launch, kept: Path, checkin: Path) -> bool:
+    """Whether nothing was built or mended, so that the student's own folder holds the very program."""
+    words = (*launch.argv, *launch.environment.values())
+    if not checkin.is_dir() or any(launch.scratch in word.replace(launch.folder, "") for word in words):
+        return False
+    copy = kept_folder(launch, kept)
+    _, different, missing = filecmp.cmpfiles(copy, checkin, map(str, list_files(copy)), shallow=False)
+    return not different and not missing
+
+
+def run_command(launch: Launch, kept: Path, folder: Path, files: Sequence[Path]) -> str:
+    """Runs in `folder`, which stands for the launch's own. The brackets leave the student's shell where it is."""
+
+    def moved(word: str) -> str:
+        return quoted(word.replace(launch.folder, ".").replace(launch.scratch, str(kept)))
+
+    settings = [f"{name}={moved(value)}" for name, value in launch.environment.items()]
+    words = [*settings, *map(moved, launch.argv), *(quoted(file.resolve()) for file in files)]
+    return f"(cd {quoted(folder.resolve())} && {' '.join(words)})"
