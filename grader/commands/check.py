@@ -96,14 +96,17 @@ def check_path(path: Path, arguments: Namespace) -> int:
     assignment = load_assignment(arguments.assignment)
     destination = choose_destination(path, arguments.out, arguments.html)
     # Before grading: the last check's scenes must not pass for the student's own object.
-    destination.clear()
-    with TemporaryDirectory(prefix="grader-pictures-") as temporary:
-        pictures = Path(temporary)
-        submission = _grade(path, assignment, arguments, pictures, destination.build)
+    with destination.locked():
+        destination.clear()
+    with TemporaryDirectory(prefix="grader-check-") as temporary:
+        pictures, scratch = Path(temporary, "pictures"), Path(temporary, "scratch")
+        submission = _grade(path, assignment, arguments, pictures, scratch)
         _show(submission, arguments.json)
-        # Not through rich, which would wrap the command.
-        for line in save(submission, assignment, pictures, destination):
-            print(line, file=sys.stderr if arguments.json else sys.stdout)
+        with destination.locked():
+            destination.clear()  # of what a check that ran beside this one has saved
+            lines = list(save(submission, assignment, pictures, scratch, destination))
+    if lines:  # not through rich, which would wrap the command
+        print("", *lines, sep="\n", file=sys.stderr if arguments.json else sys.stdout)
     return 0 if has_full_marks(submission) else 1
 
 

@@ -1,7 +1,10 @@
 """Where a self-check may write. It is settled before grading, so that a refusal comes at once."""
 
+import fcntl
 import hashlib
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from msgspec import Struct
@@ -9,18 +12,30 @@ from platformdirs import user_cache_path
 
 from grader.confine.scratch import remove
 from grader.errors import InputError
-from grader.reports.folder import CheckFolder
+from grader.reports.folder import DEFAULT_FOLDER, CheckFolder
 
-_DEFAULT = Path("grader-check")
 _OUR_PAGE = b'<meta name="generator" content="donut-grader">'
 
 
 class Destination(Struct, frozen=True):
     checkin: Path
     folder: CheckFolder
-    build: Path  # keeps the built program, away from the student's sources and their makefile
+    cache: Path  # ours alone, and one for each folder
     wants_page: bool
     page: Path | None  # None puts it in the folder
+
+    @property
+    def build(self) -> Path:
+        """Keeps the built program, away from the student's sources and their makefile."""
+        return self.cache / "build"
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Makes any other check that saves here wait."""
+        self.cache.mkdir(parents=True, exist_ok=True)
+        with (self.cache / "lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            yield
 
     def clear(self) -> None:
         self.folder.clear()
@@ -61,9 +76,9 @@ def choose_destination(checkin: Path, out: Path | None, html: str | None) -> Des
     page = Path(html) if html else None
     if page:
         _check_page(page, checkin)
-    folder = out or _DEFAULT
+    folder = out or DEFAULT_FOLDER
     digest = hashlib.sha256(os.fsencode(folder.resolve())).hexdigest()[:8]
-    cache = user_cache_path("donut-grader") / "checks"
+    cache = user_cache_path("donut-grader") / "checks" / digest
     if _obstacle(folder, checkin):  # as with `grader check ..`
-        folder = cache / f"{digest}-cases"
-    return Destination(checkin, CheckFolder(folder), cache / digest, html is not None, page)
+        folder = cache / "cases"
+    return Destination(checkin, CheckFolder(folder), cache, html is not None, page)

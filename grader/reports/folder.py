@@ -8,6 +8,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+DEFAULT_FOLDER = Path("grader-check")
 _RECORD = ".grader-files"  # a line for each file of ours: its digest, a space, and its name
 _ANY_CONTENT = "-"
 
@@ -30,9 +31,8 @@ class CheckFolder(Struct, frozen=True):
             if file.is_file() and digest in (_ANY_CONTENT, _digest(file.read_bytes())):
                 file.unlink(missing_ok=True)
         record.unlink(missing_ok=True)
-        # A shell may be standing in it, and a folder that still holds something is not ours to remove.
-        if not Path.cwd().is_relative_to(self.path.resolve()):
-            with suppress(OSError):
+        if self.path == DEFAULT_FOLDER:
+            with suppress(OSError):  # it still holds something of the student's
                 self.path.rmdir()
 
     def write(self, name: str, content: bytes) -> Path:

@@ -1,10 +1,10 @@
 """Saves what a student needs to chase a failure, and words where it went."""
 
-from collections.abc import Sequence
+import shutil
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from grader.assignment import Assignment
-from grader.confine.scratch import remove
+from grader.assignment import Assignment, Case
 from grader.reports import shell
 from grader.reports.destination import Destination
 from grader.reports.folder import CheckFolder
@@ -27,38 +27,25 @@ def _save_sheets(failures: Sequence[CaseResult], pictures: Path, folder: CheckFo
         return [folder.write(f"{name}.png", sheet) for name, sheet in zip(drawn, sheets, strict=True)]
 
 
+def _save_inputs(case: Case, folder: CheckFolder) -> tuple[Path, Path]:
+    return (
+        folder.write(f"{case.name}.scene", case.scene_text.encode()),
+        folder.write(f"{case.name}.view", case.view_text.encode()),
+    )
+
+
 def _how_to_reproduce(
-    launch: Launch, case: str, inputs: Sequence[Path], destination: Destination
+    launch: Launch, scratch: Path, case: str, inputs: Sequence[Path], destination: Destination
 ) -> list[str]:
     kept, files = destination.build, [*inputs, destination.folder.reserve(f"{case}.pgm")]
-    if shell.runs_in_place(launch, kept, destination.checkin):
+    if shell.runs_in_place(launch, scratch, destination.checkin):
         return [f"To reproduce {case}:", f"  {shell.run_command(launch, kept, destination.checkin, files)}"]
+    shutil.move(scratch, kept)
     return [
-        f"To reproduce {case} with your program as it was built just now (after an edit,",
-        "check again, or give your own build the last three arguments):",
+        f"To reproduce {case} with the program as it was built just now",
+        "(after an edit, check again, or give your own build the same three files):",
         f"  {shell.run_command(launch, kept, shell.kept_folder(launch, kept), files)}",
     ]
-
-
-def _save_failures(
-    failures: Sequence[CaseResult],
-    launch: Launch | None,
-    assignment: Assignment,
-    pictures: Path,
-    to: Destination,
-) -> list[str]:
-    cases = {case.name: case for case in assignment.cases}
-    inputs = [
-        (
-            to.folder.write(f"{failure.name}.scene", cases[failure.name].scene_text.encode()),
-            to.folder.write(f"{failure.name}.view", cases[failure.name].view_text.encode()),
-        )
-        for failure in failures
-    ]
-    sheets = _save_sheets(failures, pictures, to.folder)
-    lines = [f"Saved {counted(len(failures), 'failed case')} in {shell.quoted(to.folder.path)}"]
-    lines += [f"Yours, the reference and the difference: {shell.quoted(sheet)}" for sheet in sheets[:1]]
-    return lines + (_how_to_reproduce(launch, failures[0].name, inputs[0], to) if launch else [])
 
 
 def _save_page(submission: Submission, title: str, pictures: Path, destination: Destination) -> Path:
@@ -73,17 +60,18 @@ def _save_page(submission: Submission, title: str, pictures: Path, destination: 
 
 
 def save(
-    submission: Submission, assignment: Assignment, pictures: Path, destination: Destination
-) -> list[str]:
-    """Returns the lines to print."""
-    failures = [case for case in submission.cases if not case.passed and case.outcome not in _NEVER_RAN]
-    lines = []
+    submission: Submission, assignment: Assignment, pictures: Path, scratch: Path, destination: Destination
+) -> Iterator[str]:
+    """Yields the lines to print. `scratch` is the kept scratch folder."""
     if destination.wants_page:
-        lines.append(
-            f"Report: {shell.quoted(_save_page(submission, assignment.title, pictures, destination))}"
-        )
-    if failures:
-        lines += _save_failures(failures, submission.launch, assignment, pictures, destination)
-    else:
-        remove(destination.build)
-    return ["", *lines] if lines else []
+        yield f"Report: {shell.quoted(_save_page(submission, assignment.title, pictures, destination))}"
+    failures = [case for case in submission.cases if not case.passed and case.outcome not in _NEVER_RAN]
+    if not failures:
+        return
+    cases = {case.name: case for case in assignment.cases}
+    inputs = [_save_inputs(cases[failure.name], destination.folder) for failure in failures]
+    yield f"Saved {counted(len(failures), 'failed case')} in {shell.quoted(destination.folder.path)}"
+    for sheet in _save_sheets(failures, pictures, destination.folder)[:1]:
+        yield f"Yours, the reference and the difference: {shell.quoted(sheet)}"
+    if submission.launch:
+        yield from _how_to_reproduce(submission.launch, scratch, failures[0].name, inputs[0], destination)

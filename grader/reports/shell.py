@@ -39,7 +39,7 @@ def runs_in_place(launch: Launch, kept: Path, checkin: Path) -> bool:
 
 
 def run_command(launch: Launch, kept: Path, folder: Path, files: Sequence[Path]) -> str:
-    """Runs in `folder`, which stands for the launch's own. The brackets leave the student's shell where it is."""
+    """Runs in `folder`, which stands for the launch's own. A subshell leaves the student where they are."""
 
     def moved(word: str) -> str:
         return quoted(word.replace(launch.folder, ".").replace(launch.scratch, str(kept)))
