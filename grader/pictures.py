@@ -97,12 +97,16 @@ def decode_picture(data: bytes) -> Picture:
     )
 
 
+def encode_pgm(array: Picture) -> bytes:
+    height, width = array.shape
+    return b"P5\n%d %d\n255\n" % (width, height) + array.tobytes()
+
+
 def write_picture(path: Path, array: Picture) -> None:
     """Writes grays [row, column] or colours [row, column, 3], in the format that the suffix names."""
     suffix = path.suffix.lower()
     if suffix == ".pgm" and array.ndim == 2:  # the usual case, spared the import of Pillow
-        height, width = array.shape
-        path.write_bytes(b"P5\n%d %d\n255\n" % (width, height) + array.tobytes())
+        path.write_bytes(encode_pgm(array))
         return
     modes = {".pgm": "L", ".ppm": "RGB", ".png": None, ".bmp": None}
     if suffix not in modes:
