@@ -32,7 +32,7 @@ def mirrored(toolchain: Toolchain, hidden: Collection[Path]) -> Toolchain:
         with open(store / f"{family}.lock", "w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             if not root.exists():
-                _build(folders, hidden, store / f"{family}.partial").rename(root)
+                _build(folders, hidden, store / f"{family}.partial", root)
                 _remove_outdated(store.glob(f"{family}-*"))
     environment = [(name, _under(root, path)) for name, path in toolchain.environment]
     # A shared Python finds its library by an absolute path, which is out of reach.
@@ -63,13 +63,14 @@ def _make_public_folder(folder: Path) -> None:
         folder.chmod(0o755)
 
 
-def _build(folders: tuple[Path, ...], hidden: Collection[Path], root: Path) -> Path:
-    remove(root)
+def _build(folders: tuple[Path, ...], hidden: Collection[Path], draft: Path, root: Path) -> None:
+    """Files go into `draft`, which becomes `root` when it is whole. Links and settings name `root`."""
+    remove(draft)
     left_out = {*hidden, *(folder / "share/doc" for folder in folders)}
     pending = list(folders)
     while pending:
         source = pending.pop()
-        target = _under(root, source)
+        target = _under(draft, source)
         if source in left_out or os.path.lexists(target):
             continue
         _make_public_folder(target.parent)
@@ -82,7 +83,7 @@ def _build(folders: tuple[Path, ...], hidden: Collection[Path], root: Path) -> P
             target.chmod(0o644)
         elif source.is_file():
             _link_or_copy(source, target)
-    return root
+    draft.rename(root)
 
 
 def _redirected(path: Path, folders: tuple[Path, ...], root: Path) -> Path:
