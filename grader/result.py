@@ -91,6 +91,7 @@ class TraceDifference(Struct, frozen=True):
     wrong: tuple[int, ...]  # indices into both
     kind: str = ""  # such as "not unit length", when the numbers tell
     follows: str = ""  # one line for all that merely follows from it
+    printing_only: bool = False  # what is made from it is right, so it explains no wrong picture
 
 
 class PixelWitness(Struct, frozen=True):

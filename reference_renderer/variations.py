@@ -58,7 +58,8 @@ def shades(count: int) -> Variant:
 
 def palette(colour: tuple[int, ...]) -> Grays:
     """Red, green and blue for each gray, from black to the colour."""
-    return np.rint(np.outer(np.linspace(0, 1, 256), colour)).astype(np.uint8)
+    colours: Grays = np.rint(np.outer(np.linspace(0, 1, 256), colour)).astype(np.uint8)
+    return colours
 
 
 def ramp(colour: tuple[int, ...]) -> Variant:

@@ -1,5 +1,6 @@
 """Makes the live key's records with the reference renderer."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, cast
 
 import numpy as np
@@ -11,6 +12,7 @@ from grader.grays import Grays
 from reference_renderer import LAB, render
 
 from .bands import legal_band, ssim_floor
+from .recorder import RECORDS, Recorder
 from .records import GRAY_TOLERANCE, Band, Forms, Record, Reference, Sketches, sketch
 from .transforms import TRANSFORMS
 
@@ -24,7 +26,9 @@ class Draughtsman:
         self.course = Course(key.required)
 
     def draw(self, kind: type[Record], case: Case, forms: Forms) -> Record:
-        makers = {Band: self._band, Reference: self._reference, Sketches: self._sketches}
+        if kind in RECORDS:
+            return cast(Record, RECORDS[kind](Recorder(case.scene, case.view, self.course.variant(forms))))
+        makers: dict[type, Callable[[Case, Forms], object]] = {Band: self._band, Reference: self._reference, Sketches: self._sketches}
         return cast(Record, makers[kind](case, forms))
 
     def picture(self, case: Case, forms: Forms = ()) -> Grays:

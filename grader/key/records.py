@@ -7,9 +7,13 @@ from typing import Any, TypeVar
 import msgspec
 import numpy as np
 from msgspec import Struct
+from numpy.typing import NDArray
 
 from grader.grays import Grays
 from grader.result import Stage
+
+from .packing import pack, unpack
+from .working import Filling, PixelLighting, PixelRanges, Working
 
 GRAY_TOLERANCE = 2  # truncating at a vertex and again at the pixel loses two grays
 PLACEMENT_TOLERANCE = 2  # pixels, from the lab's rules
@@ -81,19 +85,19 @@ def sketch(picture: Grays) -> Grays:
     return (sums // SKETCH_BLOCK**2).astype(np.uint8)
 
 
-Record = TypeVar("Record", Band, Reference, Sketches)
+Record = TypeVar("Record", Band, Reference, Sketches, Working, Filling, PixelLighting, PixelRanges)
 
 
-def _from_array(array: Grays) -> Any:
-    return array.shape, array.tobytes()
+def _from_array(array: NDArray[Any]) -> Any:
+    return array.shape, array.dtype.str, pack(array)
 
 
-def _to_array(_: type, stored: Any) -> Grays:
-    shape, content = stored
-    return np.frombuffer(content, np.uint8).reshape(shape)
+def _to_array(_: type, stored: Any) -> NDArray[Any]:
+    shape, dtype, content = stored
+    return unpack(content, np.dtype(dtype)).reshape(shape)
 
 
-def encode(record: Band | Reference | Sketches) -> bytes:
+def encode(record: Struct) -> bytes:
     return msgspec.msgpack.encode(record, enc_hook=_from_array)
 
 

@@ -1,0 +1,196 @@
+"""`grader trace`: the reference's working, one pixel's history, or the diff of a saved listing."""
+
+import argparse
+import sys
+from collections.abc import Iterable
+from difflib import get_close_matches
+from importlib.util import find_spec
+from pathlib import Path
+
+import msgspec
+
+from grader.assignment import Assignment, Case, load_assignment
+from grader.errors import InputError
+from grader.exam import open_exam
+from grader.formats import Scene, View, format_scene, format_view, read_scene, read_view
+from grader.text import listed
+from grader.trace.history import history_listing
+from grader.trace.items import Item
+from grader.trace.listing import listing
+from grader.trace.options import (
+    MOST_FRAMES,
+    Variation,
+    add_options,
+    chosen_variation,
+    in_mode,
+    list_mistakes,
+    stepper_range_checked,
+    whole_number,
+)
+from grader.trace.recording import Recording, from_key, kit_cases
+from grader.trace.selection import Wishes, check_range
+from grader.trace.two_faces import two_faces
+from grader.trace.writers import json_text, plain_text
+
+MOST_LISTING_BYTES = 32 * 2**20
+_NEEDS_RENDERER = "needs the reference renderer, which is not in this kit"
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("scene", nargs="?", type=Path, metavar="SCENE", help="with no files: the two-face scene")
+    add("view", nargs="?", type=Path, metavar="VIEW")
+    add("--case", metavar="NAME", help="a public case, in place of the files")
+    add("--detail", action="store_true", help="every vertex, face, span and pixel")
+    for name in ("face", "vertex", "row"):
+        add(
+            f"--{name}",
+            type=int,
+            action="append",
+            default=[],
+            metavar="N",
+            help=f"only this {name}; may be repeated",
+        )
+    instead = parser.add_mutually_exclusive_group().add_argument
+    instead(
+        "--pixel",
+        type=int,
+        nargs=2,
+        metavar=("COLUMN", "ROW"),
+        help="one pixel's history; row 0 is the bottom",
+    )
+    instead(
+        "--against", metavar="FILE", help="compare a saved trace (- is standard input); exits 1 if it differs"
+    )
+    add("--json", action="store_true", help="print JSON")
+    add_options(parser)
+    add(
+        "--frame",
+        type=whole_number(0, MOST_FRAMES),
+        metavar="N",
+        help="the frame of --spin to trace (default 1)",
+    )
+
+
+def run(arguments: argparse.Namespace) -> int:
+    assignment = load_assignment(arguments.assignment)
+    if arguments.mistake == "list" and _has_renderer():
+        list_mistakes(assignment.required)
+        return 0
+    wishes = Wishes(arguments.detail, tuple(arguments.face), tuple(arguments.vertex), tuple(arguments.row))
+    if wishes != Wishes() and (arguments.pixel or arguments.against):
+        raise InputError("--detail, --face, --vertex and --row do not go with --pixel or --against")
+    with stepper_range_checked():
+        recording = _recording(arguments, assignment, *_inputs(arguments, assignment))
+        if arguments.against:
+            return _compare(arguments, assignment, recording)
+        if arguments.pixel:
+            (column, row), view = arguments.pixel, recording.working.view
+            check_range("--pixel", (column,), view.width, "a column")
+            check_range("--pixel", (row,), view.height, "a row")
+            _show(history_listing(recording, column, row, arguments.ramp), arguments.json)
+        else:
+            _show(listing(recording, wishes), arguments.json)
+    return 0
+
+
+def _has_renderer() -> bool:
+    return find_spec("reference_renderer") is not None
+
+
+def _inputs(arguments: argparse.Namespace, assignment: Assignment) -> tuple[Scene, View]:
+    if arguments.scene:
+        if arguments.case or not arguments.view:
+            raise InputError("expected both SCENE and VIEW, or --case NAME, or neither")
+        return read_scene(arguments.scene), read_view(arguments.view)
+    cases = {case.name: case for case in assignment.cases}
+    if arguments.case and arguments.case not in cases:
+        close = get_close_matches(arguments.case, cases)
+        known = f"perhaps {' or '.join(close)}" if close else f"there are {listed(list(cases), len(cases))}"
+        raise InputError(f"--case: no public case is called `{arguments.case}`; {known}")
+    case = cases[arguments.case] if arguments.case else two_faces()
+    return case.scene, case.view
+
+
+def _frame(arguments: argparse.Namespace) -> int:
+    if arguments.frame is None:
+        return int((arguments.spin or 1) > 1)
+    if not arguments.spin:
+        raise InputError("--frame: expected --spin FRAMES as well")
+    check_range("--frame", (arguments.frame,), arguments.spin, "a frame")
+    return int(arguments.frame)
+
+
+def _recording(arguments: argparse.Namespace, assignment: Assignment, scene: Scene, view: View) -> Recording:
+    view, variation, frame = in_mode(view, arguments.mode), chosen_variation(arguments), _frame(arguments)
+    if _has_renderer():
+        from grader.key.recorder import Recorder
+
+        return Recorder(scene, view, variation.variant(assignment.required, view, frame))
+    if variation != Variation():
+        raise InputError(f"Tracing a variation or a mistake {_NEEDS_RENDERER}.")
+    exam, wanted = open_exam(assignment, hidden=False), Case("", format_scene(scene), format_view(view))
+    for case in kit_cases(exam):
+        if case.digest == wanted.digest and (recording := from_key(exam.key, case)):
+            return recording
+    raise InputError(f"Tracing more than the two-face scene and the small public cases {_NEEDS_RENDERER}.")
+
+
+def _show(items: Iterable[Item], as_json: bool) -> None:
+    if as_json or not sys.stdout.isatty():
+        sys.stdout.writelines((json_text if as_json else plain_text)(items))
+        return
+    from grader.reports.terminal.console import make_console
+    from grader.trace.terminal import show_listing
+
+    show_listing(make_console(), items)
+
+
+def _read_listing(name: str) -> tuple[str, list[str]]:
+    with sys.stdin.buffer if name == "-" else open(name, "rb") as file:
+        content = file.read(MOST_LISTING_BYTES + 1)
+    if b"\0" in content[:200]:
+        raise InputError(f"{name}: expected plain text in UTF-8, found a binary or UTF-16 file")
+    notes = []
+    if len(content) > MOST_LISTING_BYTES:
+        content = content[: content.rfind(b"\n") + 1]
+        notes.append(f"Only the first {MOST_LISTING_BYTES >> 20} MB of the listing were read.")
+    return content.decode("utf-8-sig", errors="replace"), notes
+
+
+def _compare(arguments: argparse.Namespace, assignment: Assignment, recording: Recording) -> int:
+    from grader.trace.diff import compare, conclude
+    from grader.trace.printed import read_trace
+
+    text, notes = _read_listing(arguments.against)
+    printed = read_trace(text)
+    comparison = compare(arguments.case or "", printed, recording)
+    if not (arguments.scene or arguments.case or arguments.mode):
+        # `grader cases` hands out the two-face scene with a smaller view, and the listing may be of that.
+        others = [
+            compare(case.name, printed, _recording(arguments, assignment, case.scene, case.view))
+            for case in assignment.cases
+            if case.scene_text == two_faces().scene_text and case.is_small
+        ]
+        comparison = max([comparison, *others], key=lambda each: each.lines_agreeing)
+    if not any(check.lines for check in comparison.checks.values()):
+        found = f"found none to compare in {recording.working.view.mode}"
+        raise InputError(
+            " ".join(
+                [
+                    f"{arguments.against}: expected trace lines such as `u = X Y Z`, {found}.",
+                    *comparison.notes[:1],
+                ]
+            )
+        )
+    evidence = conclude([comparison._replace(notes=comparison.notes + notes)])
+    if arguments.json:
+        print(
+            msgspec.json.encode({"difference": evidence.difference, "notes": evidence.trace_notes}).decode()
+        )
+    else:
+        from grader.reports.terminal.console import make_console
+        from grader.reports.terminal.evidence import show_evidence
+
+        show_evidence(make_console(), evidence)
+    return int(evidence.difference is not None)

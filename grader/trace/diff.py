@@ -1,0 +1,213 @@
+"""Finds the first wrong quantity in a program's traces, in the order in which each depends on the last."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from grader.result import Evidence, Stage, TraceDifference
+from grader.text import listed
+
+from .findings import GRAY_SCALE, Checked, Wrong
+from .geometry import check_vectors, check_vertices
+from .intensities import check_intensities
+from .matrices import check_matrices
+from .numbering import Numbering
+from .pixels import check_pixels
+from .printed import MATRICES, QUANTITIES, VECTORS, Printed
+from .recording import Recording
+
+VERTEX, NORMAL, CENTER, FLAT, GOURAUD, PIXEL_DEPTH, PIXEL_INTENSITY = list(QUANTITIES)[
+    len(VECTORS + MATRICES) :
+]
+_ORDER = list(QUANTITIES)
+_PLURALS = {
+    VERTEX: ("vertex", "vertices"),
+    NORMAL: ("face normal", "face normals"),
+    CENTER: ("face center", "face centers"),
+    FLAT: ("intensity", "intensities"),
+    GOURAUD: ("intensity", "intensities"),
+    PIXEL_DEPTH: ("pixel depth", "pixel depths"),
+    PIXEL_INTENSITY: ("pixel intensity", "pixel intensities"),
+}
+# What each quantity goes into, directly.
+_FEEDS = {
+    "u": ["v", "V"],
+    "v": ["V"],
+    "n": ["u", "eye"],
+    "eye": [FLAT, GOURAUD],
+    "V": ["M"],
+    "P": ["M"],
+    "S": ["M"],
+    "M": [VERTEX],
+    VERTEX: [PIXEL_DEPTH, PIXEL_INTENSITY],
+    NORMAL: [FLAT],
+    CENTER: [FLAT],
+    FLAT: [PIXEL_INTENSITY],
+    GOURAUD: [PIXEL_INTENSITY],
+}
+
+
+class Comparison(NamedTuple):
+    """One case's trace, quantity by quantity."""
+
+    case: str
+    checks: dict[str, Checked]
+    notes: list[str]
+
+    @property
+    def lines_agreeing(self) -> int:
+        return sum(check.lines - (check.wrong.lines if check.wrong else 0) for check in self.checks.values())
+
+    def agrees(self, *quantities: str) -> bool:
+        """Some of them were compared, and none is wrong."""
+        checks = [self.checks[quantity] for quantity in quantities if quantity in self.checks]
+        return any(check.lines for check in checks) and not any(check.wrong for check in checks)
+
+
+@np.errstate(all="ignore")
+def compare(
+    case: str, printed: Printed, recording: Recording, *, proven: bool = False, most_lines: int | None = None
+) -> Comparison:
+    """`proven` says that the program's pictures are right, so its depth measure works, however odd."""
+    notes = printed.notes
+    checks = {check.quantity: check for check in _checks(printed, recording, proven, most_lines, notes)}
+    ordered = {quantity: checks[quantity] for quantity in _ORDER if quantity in checks}
+    return Comparison(case, ordered, notes + [note for check in ordered.values() for note in check.notes])
+
+
+def _checks(
+    printed: Printed, recording: Recording, proven: bool, most_lines: int | None, notes: list[str]
+) -> Iterator[Checked]:
+    working = recording.working
+    numbering, mode = Numbering(printed, working.scene), working.view.mode
+    in_mode = {
+        FLAT: mode == "flat",
+        GOURAUD: mode == "gouraud",
+        PIXEL_DEPTH: mode != "wire",
+        PIXEL_INTENSITY: mode != "wire",
+    }
+    for this, other, name in ((FLAT, GOURAUD, "Gouraud"), (GOURAUD, FLAT, "flat")):
+        if in_mode[this] and printed.lines[other] and not printed.lines[this]:
+            notes.append(f"The view's mode is {mode}, but your trace has the intensities of {name} shading.")
+    measure = None
+    for quantity in QUANTITIES:
+        if quantity in MATRICES or not (printed.lines[quantity] and in_mode.get(quantity, True)):
+            continue
+        matched = numbering.match(printed.numbers(quantity, most_lines))
+        notes += matched.notes
+        numbers = matched.numbers._replace(indices=matched.ours)
+        if not len(numbers.values):
+            continue
+        if quantity == VERTEX:
+            check, measure = check_vertices(numbers, working, proven)
+            yield check
+        elif quantity == FLAT:
+            yield check_intensities(numbers, numbers.indices[:, 0], working)
+        elif quantity == GOURAUD:
+            corners, more = numbering.corners(matched)
+            notes += more
+            if len(known := np.flatnonzero(corners >= 0)):
+                yield check_intensities(numbers.only(known), corners[known], working)
+        elif quantity in (PIXEL_DEPTH, PIXEL_INTENSITY):
+            yield check_pixels(numbers, recording, proven or measure is not None)
+        else:
+            yield check_vectors(numbers, working)
+    # A program that never divides its depth by h has no use for the lab's third row.
+    yield from check_matrices(
+        printed, working, proven or (measure is not None and measure.family in ("pn", "distance"))
+    )
+
+
+def conclude(comparisons: Sequence[Comparison]) -> Evidence:
+    """Of two cases with the same quantity wrong, the first is shown, unless only the other tells its kind."""
+    notes = list(dict.fromkeys(note for comparison in comparisons for note in comparison.notes))
+    found = [
+        (comparison, check.quantity, check.wrong)
+        for comparison in comparisons
+        for check in comparison.checks.values()
+        if check.wrong
+    ]
+    if not found:
+        lines = sum(comparison.lines_agreeing for comparison in comparisons)
+        return Evidence(trace_notes=(*[_agreement(comparisons, lines)] * bool(lines), *notes))
+    # Grays in place of intensities are a slip of the printing, which must not hide a real mistake.
+    comparison, quantity, wrong = min(
+        found, key=lambda each: (each[2].kind == GRAY_SCALE, _rank(each[1]), not each[2].kind)
+    )
+    if wrong.kind != GRAY_SCALE and any(other.kind == GRAY_SCALE for _, _, other in found):
+        notes.append("Your trace gives intensities on the scale 0..255. The lab's is 0..1.")
+    printing_only = wrong.kind == GRAY_SCALE or (
+        quantity in ("u", "v", "n", *MATRICES) and comparison.agrees(VERTEX)
+    )
+    difference = TraceDifference(
+        comparison.case,
+        wrong.name,
+        _stage(quantity, wrong, comparison, comparisons),
+        wrong.yours,
+        wrong.expected,
+        wrong.cells,
+        wrong.kind,
+        _follows(quantity, comparison, printing_only),
+        printing_only,
+    )
+    return Evidence(difference, tuple(notes))
+
+
+def _rank(quantity: str) -> int:
+    """The lab lists u and v first, but they are made from n."""
+    return -1 if quantity == "n" else _ORDER.index(quantity)
+
+
+def _agreement(comparisons: Sequence[Comparison], lines: int) -> str:
+    compared = {check.quantity for each in comparisons for check in each.checks.values() if check.lines}
+    names = dict.fromkeys(
+        _PLURALS.get(quantity, (quantity,))[-1] for quantity in _ORDER if quantity in compared
+    )
+    agree = "1 line agrees" if lines == 1 else f"{lines} lines agree"
+    return f"{agree} with the reference, and none differs: {listed(list(names), len(names))}."
+
+
+def _stage(quantity: str, wrong: Wrong, comparison: Comparison, comparisons: Sequence[Comparison]) -> Stage:
+    """A quantity can be wrong through an earlier one that was not printed, or through reading the files."""
+    wrong_too = {check.quantity for check in comparison.checks.values() if check.wrong}
+    if not wrong.kind and CENTER in wrong_too and quantity in (VERTEX, NORMAL):
+        return "parse"
+    if quantity.startswith("pixel") and wrong.stage != "light":
+        if wrong.stage == "fill" and not comparison.agrees("M", VERTEX):
+            return "camera"
+        if wrong.stage == "interpolate" and not any(each.agrees(FLAT, GOURAUD) for each in comparisons):
+            return "light"
+    return wrong.stage
+
+
+def _descendants(quantity: str) -> set[str]:
+    return {each for child in _FEEDS.get(quantity, []) for each in (child, *_descendants(child))}
+
+
+def _counted(check: Checked, count: int, other: str = "") -> str:
+    return (
+        f"{count} {other}{_PLURALS[check.quantity][count != 1]}"
+        if check.quantity in _PLURALS
+        else check.quantity
+    )
+
+
+def _follows(quantity: str, comparison: Comparison, printing_only: bool) -> str:
+    follow: list[str] = []
+    apart: list[str] = []
+    sentences = []
+    for check in comparison.checks.values():
+        if check.wrong and check.quantity != quantity:
+            (follow if check.quantity in _descendants(quantity) else apart).append(
+                _counted(check, check.wrong.lines)
+            )
+        elif check.wrong and check.wrong.lines > 1:
+            apart.append(_counted(check, check.wrong.lines - 1, "other "))
+    if follow:
+        sentences.append(f"What follows from it differs too: {listed(follow, 8)}.")
+    if apart:
+        sentences.append(f"Also wrong: {listed(apart, 8)}.")
+    if printing_only and not quantity.endswith("intensity"):
+        sentences.append("Your vertices agree, so perhaps only the printing is wrong.")
+    return " ".join(sentences)

@@ -1,0 +1,156 @@
+"""Compares the vectors: u, v, n and the eye, the transformed vertices, and the faces' normals and centers."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from grader.key.working import Reals, Working
+from grader.result import Stage
+
+from .findings import (
+    SIGN_FLIPPED,
+    Checked,
+    differs,
+    first_fitting,
+    first_line,
+    forgive_repeats,
+    signs_flipped,
+    wrong_line,
+)
+from .matrices import FLIPPED_NOTE, PLACEMENT
+from .measures import ARITHMETIC as DEPTH_ARITHMETIC
+from .measures import Measure, find_measure, measure_notes
+from .printed import Numbers
+
+ARITHMETIC = 1e-3  # of a vector's length, or of 1
+NEAREST_H = 0.05  # nearer to the eye, the division magnifies every rounding error
+NOT_DIVIDED = "not divided by h"
+
+Guesses = Iterator[tuple[str, Reals]]
+
+
+def _unit(vector: Reals) -> Reals:
+    return vector / np.linalg.norm(vector)
+
+
+def _wrong_directions(yours: Reals, expected: Reals) -> Guesses:
+    yield SIGN_FLIPPED, -expected
+    yield "not unit length", expected * np.linalg.norm(yours)
+    yield f"{SIGN_FLIPPED}, and not unit length", -expected * np.linalg.norm(yours)
+    for axis, name in enumerate("xyz"):
+        mirrored = np.where(np.arange(3) == axis, -expected, expected)
+        yield f"{SIGN_FLIPPED} in {name} alone", mirrored
+
+
+def _guesses(quantity: str, face: int, yours: Reals, expected: Reals, working: Working) -> Guesses:
+    view, scene = working.view, working.scene
+    r, up, n = np.array(view.r), np.array(view.up), working.axes["n"]
+    if quantity == "eye":
+        yield "it is r, not r + e*n", r
+        yield f"e*n has its {SIGN_FLIPPED}", r - view.e * n
+        yield "measured from lookat, not from r", view.lookat + view.e * n
+        yield "r is left out", view.e * n
+        yield "n was not unit length", r + view.e * (r - view.lookat)
+        return
+    if not quantity.endswith("center"):
+        yield from _wrong_directions(yours, expected)
+    if quantity == "v":
+        yield from (("it is `up` itself, which is not perpendicular to n", each) for each in (up, _unit(up)))
+    if quantity.startswith("face"):
+        corners = scene.corners[scene.starts[face] : scene.starts[face + 1]]
+        vectors = (scene.normals if quantity.endswith("normal") else scene.points)[corners]
+        yield "it is the first vertex's, not the mean", vectors[0]
+        yield "the sum is not divided by the number of vertices", vectors.sum(axis=0)
+        for count in (3, 4):
+            yield (
+                f"the sum is divided by {count}, whatever the number of vertices",
+                vectors.sum(axis=0) / count,
+            )
+        a, b, c = scene.points[corners[:3]]
+        for sign in (1, -1):
+            yield "it is the normal of the face's plane, not the mean", sign * _unit(np.cross(b - a, c - a))
+
+
+def check_vectors(numbers: Numbers, working: Working) -> Checked:
+    quantity = numbers.quantity
+    if quantity in working.axes:
+        face = np.zeros(len(numbers.values), np.intp)
+        expected = working.axes[quantity][None][face]
+    else:
+        face = numbers.indices[:, 0]
+        expected = (working.face_normals if quantity.endswith("normal") else working.face_centers).T[face]
+    tolerance = numbers.rounding + ARITHMETIC * np.maximum(np.linalg.norm(expected, axis=1, keepdims=True), 1)
+    wrong = forgive_repeats(numbers, differs(numbers.values, expected, tolerance))
+    if not wrong.any():
+        return Checked(quantity, len(face))
+    line = first_line(numbers, wrong)
+    yours = numbers.values[line]
+    kind = first_fitting(
+        yours, 2 * tolerance[line], _guesses(quantity, face[line], yours, expected[line], working)
+    )
+    found = wrong_line(
+        numbers, line, expected[line], wrong, "camera" if quantity in working.axes else "light", kind
+    )
+    return Checked(quantity, len(face), found)
+
+
+def _last_of_each(numbers: Numbers, working: Working) -> Numbers:
+    """A vertex may be printed before the division too. One at or behind the eye has no place to compare."""
+    vertex, from_end = np.unique(numbers.indices[::-1, 0], return_index=True)
+    return numbers.only((len(numbers.values) - 1 - from_end)[working.homogeneous[3, vertex] > NEAREST_H])
+
+
+def _place_tolerance(numbers: Numbers, place: Reals, working: Working) -> Reals:
+    port = np.reshape(working.view.viewport_in_pixels, (2, 2))
+    beyond = np.maximum(np.maximum(port[:, 0] - place, place - port[:, 1]), 0)
+    snapped = np.all(numbers.values[:, :2] * 2 % 1 == 0)
+    stretch = 1 / np.maximum(port[:, 1] - port[:, 0], 1) + ARITHMETIC
+    tolerance: Reals = PLACEMENT + np.maximum(numbers.rounding[:, :2], snapped) + beyond * stretch
+    return tolerance
+
+
+def check_vertices(numbers: Numbers, working: Working, proven: bool) -> tuple[Checked, Measure | None]:
+    """Also gives the program's depth measure, if that is not the lab's."""
+    numbers = _last_of_each(numbers, working)
+    vertex, yours, view = numbers.indices[:, 0], numbers.values, working.view
+    expected, undivided = working.screen.T[vertex], working.homogeneous[:3].T[vertex]
+    depth_tolerance = numbers.rounding[:, 2] + 2 * DEPTH_ARITHMETIC * (1 + np.abs(expected[:, 2]))
+    tolerance = np.column_stack([_place_tolerance(numbers, expected[:, :2], working), depth_tolerance])
+
+    rows = expected[:, 1], view.height - expected[:, 1]
+    upright, upturned = (differs(yours[:, 1], row, tolerance[:, 1]).sum() for row in rows)
+    # A few rows may fit the other way up by chance.
+    flipped = bool(upturned < upright and 2 * upturned < len(vertex))
+    expected[:, 1] = rows[flipped]
+    wrong = differs(yours, expected, tolerance)
+    measure = None
+    if wrong[:, 2].any() and (proven or differs(yours[:, 2], undivided[:, 2], depth_tolerance).any()):
+        measure = find_measure(
+            yours[:, 2], numbers.rounding[:, 2], working.screen[:, vertex], 0, view, proven
+        )
+    if measure:
+        wrong[:, 2], expected[:, 2] = False, yours[:, 2]
+    if not wrong.any():
+        return Checked(
+            numbers.quantity, len(vertex), notes=(*[FLIPPED_NOTE] * flipped, *measure_notes(measure))
+        ), measure
+
+    line, parts = first_line(numbers, wrong), np.flatnonzero(wrong.any(axis=0))
+    guesses = {
+        NOT_DIVIDED: undivided,
+        "column and row exchanged": expected[:, [1, 0, 2]],
+        "moved to the picture's border": np.clip(
+            expected, [0, 0, -np.inf], [view.width, view.height, np.inf]
+        ),
+        "the world's own coordinate": working.scene.points[vertex],
+    }
+    kind = first_fitting(
+        yours[:, parts], tolerance[:, parts], ((kind, guess[:, parts]) for kind, guess in guesses.items())
+    )
+    kind = kind or signs_flipped(yours, expected, tolerance)
+    stage: Stage = (
+        "clip" if kind.startswith("moved") else "depth" if parts[0] == 2 and kind != NOT_DIVIDED else "camera"
+    )
+    return Checked(
+        numbers.quantity, len(vertex), wrong_line(numbers, line, expected[line], wrong, stage, kind)
+    ), measure
