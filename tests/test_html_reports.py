@@ -143,12 +143,14 @@ def test_zoom_is_sharp_and_can_be_dragged(viewer):
     expect(viewer.locator(".zoom")).to_contain_text("4")
 
 
-def test_later_cases_are_folded_until_asked_for(viewer):
-    page = viewer.page
-    expect(page.locator("#case-2 .panes")).to_be_hidden()
+def test_later_cases_are_folded_until_asked_for(visit, pictures):
+    cases = tuple(replace(failed_case("ball"), name=f"case{number}") for number in range(1, 9))
+    page = visit(student_page(replace(WRONG, cases=cases), pictures, "Lab 4"))
+    expect(page.locator(".viewer summary:visible")).to_have_count(3)
+    expect(page.locator(".panes:visible")).to_have_count(1)
     page.get_by_text("Every case").click()
-    page.get_by_role("link", name="donut-phong").click()
-    expect(page.locator("#case-2 .tools")).to_be_visible()
+    page.get_by_role("link", name="case7").click()
+    expect(page.locator("#case-7 .tools")).to_be_visible()
 
 
 def test_many_noisy_failures_keep_the_file_small(tmp_path):

@@ -119,7 +119,7 @@ def test_the_class_has_its_lists_and_ends_with_the_commonest_findings():
     text = flowed(shown(show_class, results, {"4100": 100, "4101": None}))
     assert "4100 correct 100* 1/1" in text
     assert "4103 other 92.5 1/3 late; No readme" in text
-    assert "other (4103): Near a limit." in text
+    assert "other (4103) - Near a limit." in text
     assert "TA: +5; appeal (the check-in has changed since)" in text
     assert "Marks that moved - wrong (4101): no mark -> 92.5 Entries that fit nobody - stray.txt" in text
     assert "SEED" not in text
@@ -134,6 +134,14 @@ def test_each_student_takes_one_line_of_80_columns(name):
     rule = next(index for index, line in enumerate(lines) if line.startswith("---"))
     assert "no mark" in lines[rule + 1]
     assert lines[rule + 2].split()[:3] == ["4101", "wrong", "92.5"]
+
+
+def test_flags_do_not_crowd_out_a_mark_in_doubt():
+    flagged = [replace(CORRECT, id=str(number), flags=("Shared object.",)) for number in range(30)]
+    text = flowed(shown(show_class, class_of(*flagged, replace(WRONG, review=("Unexplained.",)))))
+    assert "Look at these wrong (4101) - Unexplained." in text
+    assert text.count("Shared object.") == 5
+    assert "25 more with a flag" in text
 
 
 def test_an_empty_class_is_reported():

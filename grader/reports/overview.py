@@ -36,10 +36,15 @@ def _reasons_to_look(submission: Submission) -> list[str]:
     return reasons + [f"Hand mark: {hand_mark(each)}" for each in submission.hand_marks if each.stale]
 
 
+def is_only_flagged(submission: Submission, reasons: Sequence[str]) -> bool:
+    """Then the mark itself is not in doubt."""
+    return len(reasons) == len(submission.flags)
+
+
 def to_look_at(submissions: Sequence[Submission]) -> list[tuple[Submission, list[str]]]:
-    """Who needs a TA's eye, and why. Those with no mark come first, then those with a flag."""
+    """Who needs a TA's eye, and why. Those with no mark come first, and those with only a flag last."""
     found = [(submission, reasons) for submission in submissions if (reasons := _reasons_to_look(submission))]
-    return sorted(found, key=lambda pair: (pair[0].score is not None, not pair[0].flags))
+    return sorted(found, key=lambda pair: (pair[0].score is not None, is_only_flagged(*pair)))
 
 
 def statistics(submissions: Sequence[Submission]) -> list[str]:

@@ -39,10 +39,12 @@ def detail(case: CaseResult) -> str:
 
 
 def public_failures(submission: Submission) -> list[CaseResult]:
-    """The failed public cases. The one that the evidence is about comes first."""
+    """The failed public cases: the one that the evidence is about, then the most plainly wrong."""
     evidence = submission.evidence.pixel or submission.evidence.difference
     failures = [case for case in submission.cases if not case.passed and not case.hidden]
-    return sorted(failures, key=lambda case: evidence is None or case.name != evidence.case)
+    return sorted(
+        failures, key=lambda case: (evidence is None or case.name != evidence.case, -(case.outside or 0))
+    )
 
 
 def build_failed(submission: Submission) -> bool:
@@ -58,10 +60,12 @@ def hand_mark(adjustment: HandMark) -> str:
 
 
 def caveats(submission: Submission) -> list[str]:
-    """Why the mark shown may not be the one that counts."""
+    """What to know when reading the mark."""
     lines = []
     if submission.score is None:
         lines.append("There is no mark: the fault is the grader's or this machine's, and costs you nothing.")
+    elif any(finding.mistake for finding in submission.findings):
+        lines.append("A named mistake is charged once, however many cases it spoils.")
     if raised := submission.provenance.raised_limits:
         lines.append(
             f"This run had raised limits ({raised}). Staff grade at the assignment's own limits, "

@@ -11,8 +11,9 @@ from grader.reports import overview, wording
 from grader.reports.html.rendering import render
 from grader.result import CaseResult, Results, Submission
 
-_THUMBNAILS = 5
+_THUMBNAILS = 3
 _STAGES_WITHOUT_PICTURES = ("checkin", "build", "run")
+_STAGES_OF_FILLING = ("fill", "depth", "light", "interpolate")
 
 
 class _Links(Struct, frozen=True):
@@ -56,13 +57,14 @@ def _thumbnails(group: overview.FindingGroup) -> list[tuple[Submission, CaseResu
     if group.example.stage in _STAGES_WITHOUT_PICTURES:
         return []
     by_case = defaultdict(list)
-    for student in group.students:
+    # A student with several mistakes is a poor example of one, and fails cases that it has no part in.
+    for student in sorted(group.students, key=lambda each: len(each.findings)):
         for case in wording.public_failures(student):
-            if case.pictures:
+            if case.pictures and not (case.mode == "wire" and group.example.stage in _STAGES_OF_FILLING):
                 by_case[case.name].append((student, case))
 
     def telling(pairs: list[tuple[Submission, CaseResult]]) -> tuple[int, float]:
-        return len(pairs), -sum(case.ssim or 0 for _, case in pairs)
+        return len(pairs), sum(case.outside or 0 for _, case in pairs)
 
     return max(by_case.values(), key=telling, default=[])[:_THUMBNAILS]
 

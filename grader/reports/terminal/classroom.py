@@ -11,13 +11,15 @@ from grader.result import Results, Submission
 from grader.text import listed
 
 _COMMONEST = 10
+_FLAGGED = 5
+_LONGEST_NAME = 60
 _NAMES_IN_A_GROUP = 12
 _MARK_AND_CASES = 20  # cells that those two columns take, with the gaps
 
 
 def _who(submission: Submission) -> str:
-    name = one_line(submission.name, 40)
-    return name if submission.id == submission.name else f"{name} ({one_line(submission.id, 40)})"
+    name = one_line(submission.name, _LONGEST_NAME)
+    return name if submission.id == submission.name else f"{name} ({one_line(submission.id, _LONGEST_NAME)})"
 
 
 def _remark(submission: Submission) -> str:
@@ -30,8 +32,10 @@ def _show_table(console: Console, submissions: Sequence[Submission]) -> None:
     with_ids = any(submission.id != submission.name for submission in submissions)
     spare = max(console.width - _MARK_AND_CASES, 30)
     widest = spare * 3 // 10 if with_ids else spare // 2
-    ids = [one_line(submission.id, widest) if with_ids else "" for submission in submissions]
-    names = [one_line(submission.name, widest) for submission in submissions]
+    ids = [
+        one_line(submission.id, widest, ending=widest // 2) if with_ids else "" for submission in submissions
+    ]
+    names = [one_line(submission.name, widest, ending=widest // 2) for submission in submissions]
     spare -= max(map(cell_len, [*names, "Name"])) + (max(map(cell_len, [*ids, "Id"])) + 2 if with_ids else 0)
     marks = table(*["Id"] * with_ids, "Name", "Mark", "Cases", "Fix first", numeric=["Mark", "Cases"])
     for submission, identity, name in zip(submissions, ids, names, strict=True):
@@ -46,13 +50,27 @@ def _show_table(console: Console, submissions: Sequence[Submission]) -> None:
     console.print(marks)
 
 
+def _show_doubts(console: Console, submissions: Sequence[Submission]) -> None:
+    """Every mark in doubt, but few flags: one shared file can flag a whole class."""
+    doubts = overview.to_look_at(submissions)
+    unshown = max(sum(overview.is_only_flagged(*doubt) for doubt in doubts) - _FLAGGED, 0)
+    if doubts:
+        heading(console, "Look at these")
+    for submission, reasons in doubts[: len(doubts) - unshown]:
+        paragraph(console, _who(submission))
+        for reason in reasons:
+            paragraph(console, reason, lead="    - ")
+    if unshown:
+        paragraph(console, f"... and {unshown} more with a flag, on the class page.")
+
+
 def _show_commonest(console: Console, submissions: Sequence[Submission]) -> None:
     groups = overview.finding_groups(submissions)
     if groups:
         heading(console, "Commonest findings")
     for group in groups[:_COMMONEST]:
         paragraph(console, group.title, lead=f"{len(group.students):5}  ", style="bold")
-        names = [one_line(student.name, 40) for student in group.students]
+        names = [one_line(student.name, _LONGEST_NAME) for student in group.students]
         paragraph(console, listed(names, _NAMES_IN_A_GROUP), lead=" " * 7)
     if rarer := groups[_COMMONEST:]:
         paragraph(console, f"The class page has {wording.counted(len(rarer), 'rarer finding')} too.")
@@ -76,10 +94,7 @@ def show_class(
         f"{_who(each)}, by {wording.hand_mark(mark)}" for each in submissions for mark in each.hand_marks
     ]
     bullets(console, "Hand marks (*)", hand_marks)
-    doubts = [
-        f"{_who(each)}: {reason}" for each, reasons in overview.to_look_at(submissions) for reason in reasons
-    ]
-    bullets(console, "Look at these", doubts)
+    _show_doubts(console, submissions)
     moved = [
         f"{_who(each)}: {wording.mark(before[each.id])} -> {wording.mark(each.score)}"
         for each in submissions

@@ -33,10 +33,12 @@ def mark_style(score: float | None, most: float) -> str:
     return {"none": "magenta", "full": "green", "part": "yellow", "low": "red"}[standing(score, most)]
 
 
-def one_line(text: str, width: int) -> str:
-    """The text on one line of at most `width` cells."""
+def one_line(text: str, width: int, ending: int = 0) -> str:
+    """The text on one line of at most `width` cells. A cut spares the last `ending` of them."""
     line = " ".join(printable(text).split())
-    return line if cell_len(line) <= width else set_cell_size(line, width - 3) + "..."
+    if cell_len(line) <= width:
+        return line
+    return set_cell_size(line, width - 3 - ending) + "..." + set_cell_size(line[::-1], ending)[::-1]
 
 
 def heading(console: Console, title: str, style: str = "bold") -> None:

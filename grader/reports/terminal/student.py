@@ -90,7 +90,7 @@ def _show_mark(console: Console, submission: Submission) -> None:
     if submission.cases:
         total += f", {wording.tally(submission)}"
     style = mark_style(submission.score, submission.max_score)
-    heading(console, f"{one_line(submission.name, 36)}: {total}", f"bold {style}")
+    heading(console, f"{one_line(submission.name, 40, ending=20)}: {total}", f"bold {style}")
     for caveat in wording.caveats(submission):
         paragraph(console, caveat)
     if fingerprint := submission.provenance.assignment:

@@ -137,5 +137,8 @@ for (const root of document.querySelectorAll(".viewer")) {
 }
 
 for (const link of document.querySelectorAll('a[href^="#case-"]')) {
-  link.addEventListener("click", () => (document.querySelector(link.hash).open = true));
+  link.addEventListener("click", () => {
+    const viewer = document.querySelector(link.hash);
+    for (const fold of document.querySelectorAll("#pictures details")) fold.open ||= fold.contains(viewer);
+  });
 }
