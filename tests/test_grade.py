@@ -158,7 +158,8 @@ def test_a_changed_assignment_or_confinement_regrades(course, tmp_path):
     course.assignment = shutil.copytree(course.assignment.parent, tmp_path / "lab") / course.assignment.name
     text = course.assignment.read_text()
     course.assignment.write_text(text.replace("22.5", "20", 1))
-    assert "bob: Out of date" in course.grade("--only", "ada")
+    assert "Out of date" in course.grade("--only", "ada")
+    assert ["Out of date" in str(each["review"]) for each in course.results.values()] == [False, True]
     assert "1 graded now, 1 kept" in course.grade()
     assert "2 graded now" in course.grade("--unconfined")
 

@@ -21,7 +21,8 @@ STATE = ".grader"  # what makes a folder ours
 RESULTS = "results.json"
 CLASS_PAGE = "index.html"
 HAND_MARKS = "hand-marks.csv"
-_FOLDERS = ("reports", "pictures", "sources", "scratch", "absent")
+SCRATCH = "scratch"
+_FOLDERS = ("reports", "pictures", "sources", SCRATCH, "absent")
 _OUR_NAMES = (RESULTS, CLASS_PAGE, HAND_MARKS, *EXPORTS, *_FOLDERS)
 _LONGEST_NAME = 60  # letters, which take up to four of a file name's 255 bytes each
 
@@ -60,7 +61,7 @@ class OutputFolder:
         return self.root / "sources" / file_name(identity)
 
     def scratch(self, identity: str) -> Path:
-        return self.root / "scratch" / file_name(identity)
+        return self.root / SCRATCH / file_name(identity)
 
     def files_of(self, identity: str) -> tuple[Path, ...]:
         return self.page(identity), self.pictures(identity), self.sources(identity), self.scratch(identity)

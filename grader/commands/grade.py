@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from grader.assignment import load_assignment
-from grader.batch.folder import CLASS_PAGE, HAND_MARKS, RESULTS, OutputFolder
+from grader.batch.folder import CLASS_PAGE, HAND_MARKS, RESULTS, SCRATCH, OutputFolder
 from grader.batch.publishing import publish
 from grader.batch.run import Batch, Request, chosen_ids, run_batch
 from grader.batch.student import Marker
@@ -99,8 +99,8 @@ def _show(results: Results, batch: Batch, warnings: list[str], download: Downloa
     read_as = f"a {download.site} download" if download.site else "a folder of check-ins"
     kept = len(batch.submissions) - batch.graded
     console.print(plain(f"\nRead as {read_as}: {batch.graded} graded now, {kept} kept from before."))
-    for name in (CLASS_PAGE, RESULTS, *EXPORTS, HAND_MARKS):
-        if (out / name).exists():
+    for name in (CLASS_PAGE, RESULTS, *EXPORTS, HAND_MARKS, SCRATCH):
+        if (out / name).is_file() or any((out / name).glob("*")):
             console.print(plain(f"  {out / name}"), soft_wrap=True)
 
 
