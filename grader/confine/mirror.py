@@ -66,13 +66,14 @@ def _make_public_folder(folder: Path) -> None:
 def _build(folders: tuple[Path, ...], hidden: Collection[Path], draft: Path, root: Path) -> None:
     """Files go into `draft`, which becomes `root` when it is whole. Links and settings name `root`."""
     remove(draft)
-    left_out = {*hidden, *(folder / "share/doc" for folder in folders)}
-    pending = list(folders)
+    passed_over = {*hidden, *(folder / "share/doc" for folder in folders)}
+    pending = sorted(folders, reverse=True)
     while pending:
         source = pending.pop()
         target = _under(draft, source)
-        if source in left_out or os.path.lexists(target):
+        if source in passed_over:
             continue
+        passed_over.add(source)  # one of `folders` may lie inside another
         _make_public_folder(target.parent)
         if source.is_symlink():
             target.symlink_to(_redirected(source.resolve(), folders, root))
