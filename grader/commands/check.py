@@ -101,10 +101,11 @@ def check_path(path: Path, arguments: Namespace) -> int:
     with TemporaryDirectory(prefix="grader-check-") as temporary:
         pictures, scratch = Path(temporary, "pictures"), Path(temporary, "scratch")
         submission = _grade(path, assignment, arguments, pictures, scratch)
-        _show(submission, arguments.json)
         with destination.locked():
             destination.clear()  # of what a check that ran beside this one has saved
             lines = list(save(submission, assignment, pictures, scratch, destination))
+    # After saving, since a reader such as `head` may end the command here.
+    _show(submission, arguments.json)
     if lines:  # not through rich, which would wrap the command
         print("", *lines, sep="\n", file=sys.stderr if arguments.json else sys.stdout)
     return 0 if has_full_marks(submission) else 1

@@ -72,7 +72,7 @@ def _show_pixel(console: Console, pixel: PixelWitness) -> None:
     heading(console, f"One wrong pixel ({pixel.case})")
     paragraph(console, pixel_sentence(pixel))
     for line in pixel.history:
-        paragraph(console, line, lead="    ")
+        paragraph(console, line.lstrip(), lead=" " * (4 + len(line) - len(line.lstrip())))
 
 
 def show_evidence(console: Console, evidence: Evidence) -> None:
