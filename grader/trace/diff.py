@@ -66,19 +66,15 @@ class Comparison(NamedTuple):
 
 
 @np.errstate(all="ignore")
-def compare(
-    case: str, printed: Printed, recording: Recording, *, proven: bool = False, most_lines: int | None = None
-) -> Comparison:
+def compare(case: str, printed: Printed, recording: Recording, *, proven: bool = False) -> Comparison:
     """`proven` says that the program's pictures are right, so its depth measure works, however odd."""
     notes = printed.notes
-    checks = {check.quantity: check for check in _checks(printed, recording, proven, most_lines, notes)}
+    checks = {check.quantity: check for check in _checks(printed, recording, proven, notes)}
     ordered = {quantity: checks[quantity] for quantity in _ORDER if quantity in checks}
-    return Comparison(case, ordered, notes + [note for check in ordered.values() for note in check.notes])
+    return Comparison(case, ordered, notes)
 
 
-def _checks(
-    printed: Printed, recording: Recording, proven: bool, most_lines: int | None, notes: list[str]
-) -> Iterator[Checked]:
+def _checks(printed: Printed, recording: Recording, proven: bool, notes: list[str]) -> Iterator[Checked]:
     working = recording.working
     numbering, mode = Numbering(printed, working.scene), working.view.mode
     in_mode = {
@@ -94,7 +90,7 @@ def _checks(
     for quantity in QUANTITIES:
         if quantity in MATRICES or not (printed.lines[quantity] and in_mode.get(quantity, True)):
             continue
-        matched = numbering.match(printed.numbers(quantity, most_lines))
+        matched = numbering.match(printed.numbers(quantity))
         notes += matched.notes
         numbers = matched.numbers._replace(indices=matched.ours)
         if not len(numbers.values):
@@ -121,7 +117,12 @@ def _checks(
 
 def conclude(comparisons: Sequence[Comparison]) -> Evidence:
     """Of two cases with the same quantity wrong, the first is shown, unless only the other tells its kind."""
-    notes = list(dict.fromkeys(note for comparison in comparisons for note in comparison.notes))
+    notes = [note for comparison in comparisons for note in comparison.notes]
+    checks = [check for comparison in comparisons for check in comparison.checks.values()]
+    # In one case a wrong camera can look like another convention.
+    if not any(check.wrong and check.wrong.stage == "camera" for check in checks):
+        notes += [note for check in checks for note in check.notes]
+    notes = list(dict.fromkeys(notes))
     found = [
         (comparison, check.quantity, check.wrong)
         for comparison in comparisons
@@ -173,6 +174,8 @@ def _stage(quantity: str, wrong: Wrong, comparison: Comparison, comparisons: Seq
     wrong_too = {check.quantity for check in comparison.checks.values() if check.wrong}
     if not wrong.kind and CENTER in wrong_too and quantity in (VERTEX, NORMAL):
         return "parse"
+    if quantity == GOURAUD and not wrong.kind and any(each.agrees(FLAT) for each in comparisons):
+        return "interpolate"  # the formula is right, so a corner is given the wrong point, normal or material
     if quantity.startswith("pixel") and wrong.stage != "light":
         if wrong.stage == "fill" and not comparison.agrees("M", VERTEX):
             return "camera"

@@ -18,7 +18,7 @@ from .witness import telling_pixel
 
 TracedRun = Callable[[Sequence[Case]], Mapping[str, CaseRun]]
 
-MOST_LINES = 1500  # of one quantity in one case; a mistake shows as well in an even sample
+MOST_PIXEL_LINES = 1500  # in one case; a mistake shows as well in a sample
 LONG_SCENE = 30_000  # characters
 NO_TRACE = (
     "Your program prints no trace. With LAB_TRACE=1 it may print lines such as `u = X Y Z`, and the first "
@@ -44,7 +44,7 @@ def _diff(exam: Exam, verdicts: Sequence[Verdict], run: TracedRun, baseline: For
     traces += _traces(cases[1:], run)
     proven = all(verdict.passed for verdict in verdicts)
     comparisons = [
-        compare(case.name, printed, recording, proven=proven, most_lines=MOST_LINES)
+        compare(case.name, printed, recording, proven=proven)
         for case, printed in zip(cases, traces, strict=True)
         if (recording := from_key(exam.key, case, baseline))
     ]
@@ -55,7 +55,7 @@ def _traces(cases: Sequence[Case], run: TracedRun) -> list[Printed]:
     runs = run(cases) if cases else {}
     # A crash can leave half of the last line.
     outputs = (runs[case.name].stdout for case in cases)
-    return [read_trace(output[: output.rfind("\n") + 1]) for output in outputs]
+    return [read_trace(output[: output.rfind("\n") + 1], MOST_PIXEL_LINES) for output in outputs]
 
 
 def _asymmetries(case: Case) -> int:

@@ -35,6 +35,7 @@ def _unit(vector: Reals) -> Reals:
 
 def _wrong_directions(yours: Reals, expected: Reals) -> Guesses:
     yield SIGN_FLIPPED, -expected
+    yield "it has no length", 0 * expected
     yield "not unit length", expected * np.linalg.norm(yours)
     yield f"{SIGN_FLIPPED}, and not unit length", -expected * np.linalg.norm(yours)
     for axis, name in enumerate("xyz"):

@@ -165,7 +165,9 @@ def check_matrices(printed: Printed, working: Working, any_limits: bool) -> Iter
 def _other_factors(numbers: dict[str, Numbers], best: dict[str, tuple[int, Reading]]) -> bool:
     """M is right and is the product of the three, although some of them are not the lab's."""
     M = best["M"][1]
-    if M.wrong.any() or not any(reading.wrong.any() for _, reading in best.values()):
+    if M.wrong.any() or best["V"][1].wrong[:2].any():
+        return False
+    if not any(reading.wrong.any() for _, reading in best.values()):
         return False
     values, rounding = (
         [getattr(numbers[name], part)[-1].reshape(4, 4) for name in "SPV"] for part in ("values", "rounding")

@@ -73,7 +73,7 @@ def _judge(numbers: Numbers, what: str, legal: _Legal, recording: Recording, any
     wrong, certain = outside(1), legal.astray | np.isnan(yours)
     if wrong.any() and what == "intensity" and np.nanmax(yours) > 2 and not outside(255).any():
         return _Judged(legal, wrong | certain, GRAY_SCALE)
-    if what == "depth" and 2 * wrong.sum() > deep.sum():
+    if what == "depth" and wrong.any():
         screen = np.stack([numbers.indices[:, 0], legal.row, legal.middle])[:, deep]
         reach = legal.reach[deep] + ARITHMETIC[what]
         if find_measure(yours[deep], rounding[deep], screen, reach, recording.working.view, any_limits):

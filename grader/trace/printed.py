@@ -4,8 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from decimal import Decimal
 from functools import cached_property
+from random import Random
 from typing import NamedTuple
 
 import numpy as np
@@ -77,10 +77,8 @@ class Printed:
     def _has_fractions(self) -> bool:
         return any("." in word for lines in self.lines.values() for line in lines for word in line.words)
 
-    def numbers(self, quantity: str, most: int | None = None) -> Numbers:
-        """With `most`, an even sample of the lines."""
+    def numbers(self, quantity: str) -> Numbers:
         lines = self.lines[quantity]
-        lines = lines[:: len(lines) // most + 1] if most else lines
         words = [line.words for line in lines]
         shape = len(lines), QUANTITIES[quantity]
         values = np.reshape([_value(word) for each in words for word in each], shape)
@@ -105,10 +103,11 @@ def _value(word: str) -> float:
 
 def _digits(word: str) -> tuple[int, int]:
     """The power of ten of the last digit, and how many digits count."""
-    if not re.fullmatch(_DECIMAL, word, re.IGNORECASE):
-        return -17, 1
-    _, digits, exponent = Decimal(word).as_tuple()
-    return int(exponent), len(digits)
+    mantissa, _, exponent = word.lower().lstrip("+-").partition("e")
+    whole, _, fraction = mantissa.partition(".")
+    if not (whole + fraction).isdecimal():  # hexadecimal is exact, and nan has no digits
+        return -17, 0
+    return int(exponent or 0) - len(fraction), len((whole + fraction).lstrip("0"))
 
 
 def _rounding(words: Sequence[str], has_fractions: bool) -> Reals:
@@ -123,14 +122,22 @@ def _rounding(words: Sequence[str], has_fractions: bool) -> Reals:
     finest, longest = last.min(), max(digits.max(), 2)
     if finest >= 0 and has_fractions and all(len(word.lstrip("+-")) == 1 for word in words):
         return np.full(len(words), 0.005)  # a unit vector along an axis, say
-    is_zero = np.array([_value(word) == 0 for word in words])
-    by_digits = np.where(is_zero, finest, last + digits - longest)
+    by_digits = np.where(digits == 0, finest, last + digits - longest)
     rounding: Reals = 0.5 * 10.0 ** np.clip(np.minimum(last, np.maximum(finest, by_digits)), -300, 300)
     return rounding
 
 
-def read_trace(text: str) -> Printed:
+def _thinned(lines: list[str], most: int) -> list[str]:
+    pixels = [line for line in lines if line.startswith("pixel ")]
+    if len(pixels) <= most:
+        return lines
+    # An even stride could keep only the depths, or only one column.
+    return [line for line in lines if not line.startswith("pixel ")] + Random(0).sample(pixels, most)
+
+
+def read_trace(text: str, most_pixel_lines: int | None = None) -> Printed:
     printed, lines = Printed(), text.splitlines()
+    lines = _thinned(lines, most_pixel_lines or len(lines))
     for number, line in enumerate(lines):
         if len(line) > LONGEST_LINE or line.startswith("#"):
             continue
