@@ -22,7 +22,7 @@ def tidy(root: Path) -> list[str]:
     classes = [name.stem.encode() + b".class" for name in names if name.suffix == ".java"]
     stale, mended = [], []
     for name in names:
-        if _is_built(root / name, classes):
+        if is_built(root / name, classes):
             (root / name).unlink()
             stale.append(str(name))
         elif _mend_text(root / name):
@@ -59,7 +59,7 @@ def _in_any_folder(spelling: str, sources: Sources) -> PurePosixPath | None:
     return alike[0] if alike and all(name.name != spelling for name in alike) else None
 
 
-def _is_built(path: Path, classes: list[bytes]) -> bool:
+def is_built(path: Path, classes: list[bytes]) -> bool:
     head = first_bytes(path)
     if path.suffix == ".jar":  # a library's jar stays
         content = path.read_bytes()

@@ -87,7 +87,8 @@ def _resembles_scene(name: PurePosixPath, head: str) -> bool:
 
 def _resembles_view(name: PurePosixPath, head: str) -> bool:
     keywords = {word.lower() for word in _VIEW_KEYWORD.findall(head)}
-    return ".view" in map(str.lower, name.suffixes) or (len(keywords) >= 4 and not is_readme(name))
+    is_prose = is_readme(name) or name.suffix == ".md"  # as is the handout, which quotes a view
+    return ".view" in map(str.lower, name.suffixes) or (len(keywords) >= 4 and not is_prose)
 
 
 def _find_readme(heads: dict[PurePosixPath, str]) -> _Found:

@@ -53,13 +53,19 @@ def add_options(parser: ArgumentParser) -> None:
     add("--memory", type=_amount, metavar="MB", help="allow this much memory")
 
 
-def _grade(
-    path: Path, assignment: Assignment, arguments: Namespace, pictures: Path, kept: Path
-) -> Submission:
+def entry_at(path: Path) -> Entry:
+    if not path.exists():
+        raise InputError(f"{path}: there is no such folder or archive.")
     if path.is_dir():
         name, upload = path.resolve().name, Upload("", path.resolve())
     else:
         name, upload = without_archive_suffixes(path.name), Upload(path.name, path.resolve())
+    return Entry(printable(name), printable(name), (upload,))
+
+
+def _grade(
+    entry: Entry, assignment: Assignment, arguments: Namespace, pictures: Path, kept: Path
+) -> Submission:
     exam = open_exam(assignment, hidden=False)
     with progress_bar() as progress:
         options = Options(
@@ -73,7 +79,7 @@ def _grade(
             jobs=os.cpu_count() or 1,
             progress=progress,
         )
-        return grade_checkin(Entry(printable(name), printable(name), (upload,)), exam, options)
+        return grade_checkin(entry, exam, options)
 
 
 def _show(submission: Submission, as_json: bool) -> None:
@@ -91,8 +97,7 @@ def _show(submission: Submission, as_json: bool) -> None:
 
 def check_path(path: Path, arguments: Namespace) -> int:
     """Grades and reports one folder or archive. Returns 0 on full marks, else 1."""
-    if not path.exists():
-        raise InputError(f"{path}: there is no such folder or archive.")
+    entry = entry_at(path)
     assignment = load_assignment(arguments.assignment)
     destination = choose_destination(path, arguments.out, arguments.html)
     # Before grading: the last check's scenes must not pass for the student's own object.
@@ -100,7 +105,7 @@ def check_path(path: Path, arguments: Namespace) -> int:
         destination.clear()
     with TemporaryDirectory(prefix="grader-check-") as temporary:
         pictures, scratch = Path(temporary, "pictures"), Path(temporary, "scratch")
-        submission = _grade(path, assignment, arguments, pictures, scratch)
+        submission = _grade(entry, assignment, arguments, pictures, scratch)
         with destination.locked():
             destination.clear()  # of what a check that ran beside this one has saved
             lines = list(save(submission, assignment, pictures, scratch, destination))

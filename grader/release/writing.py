@@ -11,7 +11,7 @@ from hashlib import file_digest, sha256
 from pathlib import Path
 from uuid import uuid4
 
-from platformdirs import user_cache_path
+from grader.places import cache_folder
 
 from grader.errors import InputError
 
@@ -19,7 +19,7 @@ Files = Mapping[str, bytes]  # by relative name
 
 
 def _receipt(path: Path) -> Path:
-    return user_cache_path("donut-grader") / "written" / sha256(os.fsencode(path.resolve())).hexdigest()[:32]
+    return cache_folder() / "written" / sha256(os.fsencode(path.resolve())).hexdigest()[:32]
 
 
 def _is_ours(path: Path, content: bytes | None) -> bool:

@@ -1,0 +1,125 @@
+"""A result as Gradescope's `results.json`. The student reads all of it."""
+
+import io
+from base64 import b64encode
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec.structs import asdict
+from PIL import Image
+from rich.console import Console
+
+from grader.reports import wording
+from grader.reports.terminal.evidence import show_evidence
+from grader.result import CaseResult, Finding, Submission
+from grader.text import printable
+
+from .filling import fill
+
+Json = dict[str, Any]
+
+MOST_PICTURED_CASES = 3
+LONGEST_SIDE = 256
+MOST_PICTURE_BYTES = 300_000
+
+
+def encode(results: Json) -> bytes:
+    # Gradescope takes the top-level output for HTML unless it is told otherwise.
+    formats = dict.fromkeys(("output_format", "test_output_format", "test_name_format"), "text")
+    return msgspec.json.encode(results | formats | {"visibility": "visible", "stdout_visibility": "hidden"})
+
+
+def _test(name: str, passed: bool, *lines: str, **more: object) -> Json:
+    output = printable("\n".join(filter(None, lines)))
+    return {"name": printable(name), "status": "passed" if passed else "failed", "output": output, **more}
+
+
+def not_marked(reason: str) -> Json:
+    """Gradescope has no way to say "no score", so the 0 that it insists on is explained everywhere."""
+    advice = (
+        "NOT MARKED. The 0 shown is not your mark: Gradescope needs a number. "
+        "Tell the staff, who can grade this same upload by other means."
+    )
+    return {
+        "score": 0,
+        "output": printable(f"{advice}\n{reason}"),
+        "tests": [_test("NOT MARKED: staff must grade this upload", False, reason, tags=["not marked"])],
+        "extra_data": {"marked": False},
+    }
+
+
+def _finding(label: str, finding: Finding) -> Json:
+    return _test(
+        f"{label}: {wording.finding_title(finding)}",
+        False,
+        f"{finding.message} ({finding.stage})",
+        finding.hint and f"Hint: {finding.hint}",
+        *(f"This draws the same pictures: {other}" for other in finding.look_alikes),
+        extra_data={"stage": finding.stage, "mistake": finding.mistake},
+    )
+
+
+def _small_picture(path: Path) -> str:
+    encoded = io.BytesIO()
+    with Image.open(path) as image:
+        image.thumbnail((LONGEST_SIDE, LONGEST_SIDE), Image.Resampling.BOX)
+        image.save(encoded, "PNG", optimize=True)
+    return b64encode(encoded.getvalue()).decode()
+
+
+def _pictured(submission: Submission, folder: Path) -> Iterator[Json]:
+    spent = 0
+    drawn = [(case, case.pictures) for case in wording.public_failures(submission) if case.pictures]
+    for case, names in drawn[:MOST_PICTURED_CASES]:
+        pictures = {which: _small_picture(folder / name) for which, name in asdict(names).items()}
+        spent += sum(map(len, pictures.values()))
+        if spent <= MOST_PICTURE_BYTES:
+            page = fill("gradescope/case.html", case=case, pictures=pictures)
+            yield _test(f"Pictures: {case.name}", False, page, output_format="html")
+
+
+def _evidence(submission: Submission) -> str:
+    text = io.StringIO()
+    console = Console(file=text, width=100, color_system=None, markup=False, emoji=False, highlight=False)
+    show_evidence(console, submission.evidence)
+    return text.getvalue().strip("\n")
+
+
+def _case(case: CaseResult) -> Json:
+    similarity = "" if case.hidden or case.ssim is None else f"SSIM {wording.similarity(case)}"
+    return _test(f"Case {case.name}", case.passed, wording.verdict(case), wording.detail(case), similarity)
+
+
+def _tests(submission: Submission, pictures: Path) -> Iterator[Json]:
+    for index, finding in enumerate(submission.findings):
+        yield _finding("Also" if index else wording.lead_label(submission), finding)
+    if wording.build_failed(submission) and submission.build_log:
+        yield _test("Build log", False, submission.build_log)
+    yield from _pictured(submission, pictures)
+    if evidence := _evidence(submission):
+        yield _test("Where it goes wrong", False, evidence)
+    for item in submission.items:
+        lost = (each for each in submission.deductions if each.item == item.name)
+        reasons = (f"-{wording.number(each.points)}: {each.reason}" for each in lost)
+        yield _test(item.name, item.earned >= item.points, *reasons, score=item.earned, max_score=item.points)
+    yield from map(_case, submission.cases)
+
+
+def results_of(submission: Submission, pictures: Path) -> Json:
+    if submission.score is None:
+        return not_marked(" ".join(finding.message for finding in submission.findings))
+    total = f"{wording.number(submission.score)} / {wording.number(submission.max_score)}"
+    lines = [
+        f"{total}, {wording.tally(submission)}.",
+        *submission.notes,
+        f"Assignment fingerprint: {submission.provenance.assignment}. "
+        "If `grader check` shows another, get the current kit.",
+    ]
+    return {
+        "score": submission.score,
+        "output": printable("\n".join(lines)),
+        "tests": list(_tests(submission, pictures)),
+        "extra_data": {"marked": True, "assignment": submission.provenance.assignment},
+    }
