@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 from hashlib import sha256
 from importlib.util import find_spec
-from itertools import combinations, product
+from itertools import combinations, count, product
 
 from grader.assignment import Assignment, Case
 from grader.assignment.schema import require_known, slip
 from grader.code_digest import code_digest
+from grader.formats import MODES
 from grader.key import AnswerKey, Band, Forms, Reference
 
 
@@ -38,13 +39,17 @@ class Exam:
         missing = [case for case in self.cases if not self.key.is_ready(case)]
         if not missing:
             return
-        from concurrent.futures import ProcessPoolExecutor
+        from grader.workers import run_in_workers
 
-        missing.sort(key=lambda case: -case.width * case.height)
-        with ProcessPoolExecutor(jobs) as pool:
-            for done, _ in enumerate(pool.map(partial(_draw, self.key), missing), 1):
-                if progress:
-                    progress(done, len(missing))
+        done = count(1)
+
+        def report(*_: object) -> None:
+            if progress:
+                progress(next(done), len(missing))
+
+        missing.sort(key=lambda case: (-case.width * case.height, -MODES.index(case.mode)))
+        # What a dead worker leaves undrawn is drawn when it is needed.
+        run_in_workers(partial(_draw, self.key), missing, jobs, finished=report, died=report)
 
 
 def _draw(key: AnswerKey, case: Case) -> None:

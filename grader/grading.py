@@ -26,7 +26,7 @@ from grader.key import Forms
 from grader.marking import Marks, mark_unbuilt
 from grader.original import OwnObject, draw_own_object, read_own_object
 from grader.originality import is_course_object, source_flags
-from grader.result import Commands, Evidence, Finding, Outcome, Provenance, Stage, Submission
+from grader.result import Commands, Evidence, Finding, Launch, Outcome, Provenance, Stage, Submission
 from grader.running import CaseRun, run_cases
 from grader.text import listed, printable
 
@@ -169,6 +169,10 @@ class _Grading:
         self._update(build_log=built.log)
         self._add(notes=built.notes)
         self._record(language=built.language, compiler=built.compiler)
+        if (program := built.program) and self._options.keep_scratch:
+            self._update(
+                launch=Launch(program.argv, str(program.root), program.environment, str(sandbox.scratch))
+            )
         return built
 
     def _run(

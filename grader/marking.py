@@ -17,7 +17,7 @@ from grader.text import listed
 
 RIGHT = 0.985  # an aspect of a picture that reaches this counts as right
 MOST_PARTIAL = 0.9  # of an item, for a picture that is wrong in what the item is about
-LEAST_DEDUCTION = 0.01  # of the whole mark, once any case fails
+LEAST_DEDUCTION = 0.03  # of the whole mark, once any case fails: about what the mildest named mistakes cost
 
 CHECKIN_SHARES = {"source": 1.0, "scene": 0.3, "view": 0.2, "readme": 0.3, "xparms": 0.2}
 _CHARGED_FIRST: dict[Stage, Judge] = {
@@ -117,20 +117,21 @@ def _total(deductions: Sequence[Deduction], item: Item | None = None) -> float:
     return sum(deduction.points for deduction in deductions if item is None or deduction.item == item.name)
 
 
-def _charge(
-    mistake: Mistake, cost: float, items: Sequence[Item], plain: Sequence[Deduction], taken: list[Deduction]
-) -> None:
-    """Takes a mistake's cost from the item that it is most about, and from the next if that runs out."""
+def _charge(cost: float, reason: str, items: Sequence[Item], taken: list[Deduction]) -> None:
+    """Takes the cost from the first item, and from the next if that runs out."""
+    for item in items:
+        points = round(min(cost, item.points - _total(taken, item)), 2)
+        if points > 0:
+            taken.append(Deduction(item.name, points, reason))
+            cost -= points
 
+
+def _most_concerned(mistake: Mistake, items: Sequence[Item], plain: Sequence[Deduction]) -> list[Item]:
     def concern(item: Item) -> tuple[bool, bool, float]:
         lost = _total(plain, item) / item.points if item.points else 0
         return lost > 0, item.judge == _CHARGED_FIRST.get(mistake.stage, "picture"), lost
 
-    for item in sorted(items, key=concern, reverse=True):
-        points = round(min(cost, item.points - _total(taken, item)), 2)
-        if points > 0:
-            taken.append(Deduction(item.name, points, mistake.title))
-            cost -= points
+    return sorted(items, key=concern, reverse=True)
 
 
 def _picture_deductions(
@@ -141,17 +142,18 @@ def _picture_deductions(
     failed = [verdict for verdict in verdicts if not verdict.passed]
     least = round(LEAST_DEDUCTION * assignment.max_score, 2)
     if failed and _total(plain) < least:
-        # Every aspect that an item is about may be right, and the picture still not be.
-        concerned = [item for item in items if item.points >= least and item.name in failed[0].case.items]
+        concerned = [item for item in items if any(item.name in verdict.case.items for verdict in failed)]
         reason = f"{failed[0].outcome.value} in {listed([verdict.case.name for verdict in failed])}"
-        plain = [Deduction(item.name, least, reason) for item in concerned[:1]] or plain
+        concerned.sort(key=lambda item: -_total(plain, item))
+        plain = []
+        _charge(least, reason, concerned, plain)
     if not diagnosis.named:
         return plain
 
     named = _Sheet(verdicts, diagnosis, void, granted=True).deductions(items)
     for mistake in diagnosis.named:
         cost = assignment.costs.get(mistake.id, round(mistake.cost * assignment.max_score / 100, 1))
-        _charge(mistake, cost, items, plain, named)
+        _charge(cost, mistake.title, _most_concerned(mistake, items, plain), named)
     return named if _total(named) <= _total(plain) else plain
 
 

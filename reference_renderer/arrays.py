@@ -10,6 +10,10 @@ Indices = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 Grays = NDArray[np.uint8]
 
+# glibc hands large blocks back to the system as they are freed, and then pays a page fault for every 4 KB of
+# the next array. Freeing one block of this size teaches it to keep them, which halves the time of a picture.
+np.empty(30 << 20, dtype=np.uint8)
+
 
 def dot(a: Reals, b: Reals) -> Reals:
     product: Reals = np.einsum("i...,i...->...", a, b)

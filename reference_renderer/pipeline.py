@@ -133,7 +133,17 @@ def build_mesh(model: Model, steps: Steps = LAB) -> Mesh:
         weight = np.where(corrected, 1 / polygons.h, 1)
         polygons = polygons._replace(values=np.vstack([polygons.values * weight, weight]))
     polygons = steps.polygons(steps.split(polygons, model), model)
+    if view.mode == "phong" and not cut.any() and _fits_single_precision(scene):
+        polygons = polygons._replace(values=polygons.values.astype(np.float32))
     return Mesh(model, lighting, polygons, steps.edges(polygons), weighted)
+
+
+def _fits_single_precision(scene: Scene) -> bool:
+    """Lighting each pixel is twice as fast in it, and loses no gray unless a scene is extreme."""
+    if not len(scene.P):
+        return False
+    reach, extent = np.abs(scene.points).max(), np.ptp(scene.points, axis=0).max()
+    return bool(1e-3 < extent < 1e4 and reach < 20 * extent and scene.P.max() <= 1000)
 
 
 def strips(mesh: Mesh) -> list[range]:

@@ -19,9 +19,9 @@ Stepper = Callable[[Reals, Reals, Reals, Indices, Reals], Reals]
 
 
 def step(start: Reals, end: Reals, length: Reals, run: Indices, offset: Reals) -> Reals:
-    slope = (end - start) / np.where(length == 0, 1, length)
+    slope = (end - start) / np.where(length == 0, 1, length).astype(start.dtype)
     values = slope.take(run, axis=1)
-    values *= offset
+    values *= offset.astype(start.dtype, copy=False)
     values += start.take(run, axis=1)
     return values
 
@@ -77,7 +77,7 @@ def crossings(polygons: Polygons, edges: Edges, rows: range, step: Stepper) -> C
     edge, row = expand(first, stop)
     offset = row - ends[0, edge]
     column_and_depth = polygons.screen[::2]
-    start, end = column_and_depth[:, edges.low], column_and_depth[:, edges.high]
+    start, end = column_and_depth.take(edges.low, axis=1), column_and_depth.take(edges.high, axis=1)
     return Crossings(edge, row, offset, *step(start, end, edges.length, edge, offset))
 
 
@@ -105,7 +105,7 @@ def fragments(crossings: Crossings, spans: Spans, columns: range, step: Stepper)
 
 def edge_values(polygons: Polygons, edges: Edges, crossings: Crossings, step: Stepper) -> Reals:
     """What the mode interpolates, at each crossing."""
-    start, end = polygons.values[:, edges.low], polygons.values[:, edges.high]
+    start, end = polygons.values.take(edges.low, axis=1), polygons.values.take(edges.high, axis=1)
     return step(start, end, edges.length, crossings.edge, crossings.offset)
 
 

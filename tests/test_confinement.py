@@ -102,7 +102,10 @@ def test_only_the_scratch_folder_is_writable(sandbox, outside):
 def test_secrets_home_and_the_grader_cannot_be_read(level, outside, monkeypatch):
     for variable, name in (("HOME", "home"), ("XDG_CACHE_HOME", "cache"), ("XDG_DATA_HOME", "data")):
         monkeypatch.setenv(variable, str(outside / name))
-    files = [outside / name for name in ("home/mail", "cache/grader/key", "data/grader/seed", "results.json")]
+    files = [
+        outside / name
+        for name in ("home/mail", "cache/donut-grader/key", "data/donut-grader/seed", "results.json")
+    ]
     for file in files:
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text("private")

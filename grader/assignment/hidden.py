@@ -7,18 +7,16 @@ from random import Random
 
 import numpy as np
 from filelock import FileLock
-from platformdirs import user_data_path
 
 from grader.errors import InputError
 from grader.formats import Light, Scene, View, format_scene, format_view
+from grader.places import data_folder
 
 from .exclusions import Reals, exclusion
 from .records import Case, HiddenCase
 
 ATTEMPTS = 200
 GRAZING = 5e-3  # far more than any legal arithmetic can be out in N.L
-
-SEED_FOLDER = "donut-grader"
 
 
 def new_seed() -> str:
@@ -27,7 +25,8 @@ def new_seed() -> str:
 
 def user_seed() -> str:
     """The seed for assignments that have none. It is kept out of the cache, which gets wiped."""
-    path = user_data_path(SEED_FOLDER, ensure_exists=True) / "seed"
+    data_folder().mkdir(parents=True, exist_ok=True)
+    path = data_folder() / "seed"
     with FileLock(path.with_suffix(".lock")):
         path.touch(mode=0o600)
         if not path.read_text().strip():

@@ -7,7 +7,6 @@ from msgspec.structs import replace
 
 from grader.batch.flags import with_class_flags
 from grader.batch.hand_marks import HandMarks, load_hand_marks
-from grader.batch.pool import run_in_workers
 from grader.batch.roster import candidates
 from grader.batch.store import Basis, Record, Store
 from grader.batch.student import Marker, Student
@@ -17,6 +16,7 @@ from grader.errors import InputError
 from grader.reports.wording import counted
 from grader.result import Commands, Submission
 from grader.text import listed
+from grader.workers import run_in_workers
 
 Progress = Callable[[str, int, int], None]
 

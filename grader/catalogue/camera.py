@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -78,6 +79,23 @@ def _planes_as_given(view: View) -> Reals:
     return box_to_box((*view.window, view.back, view.front), (*view.viewport_in_pixels, -1, 0))
 
 
+def _with_sign_wrong(part: int, axes: Axes, view: View) -> dict[str, Reals]:
+    signs = np.where(np.arange(3) == part, -1, 1)
+    u = axes.u * signs
+    return {"u": u, "v": cross(axes.n, u) * signs}
+
+
+def _shift_from(box: str, axis: int) -> Variant:
+    """One axis is shifted by the other's low side of the window or the viewport."""
+
+    def change(S: Reals, view: View) -> Reals:
+        own, other = getattr(view, box)[2 * axis], getattr(view, box)[2 - 2 * axis]
+        S[axis, 3] += (other - own) * (-S[axis, axis] if box == "window" else (view.width, view.height)[axis])
+        return S
+
+    return after(screen_matrix=change)
+
+
 MISTAKES = [
     Entry(
         "u-not-unit",
@@ -129,7 +147,7 @@ MISTAKES = [
         "u-reversed",
         "u points left",
         "The scene is mirrored left to right, or turned half round.",
-        "A cross product changes sign when its operands change places. Check their order in u, and then in v.",
+        "A cross product changes sign when its operands change places. Check their order in u and in v.",
         6,
         [_axes(lambda axes, _: {"u": -axes.u, "v": -axes.v}), _axes(lambda axes, _: {"u": -axes.u})],
     ),
@@ -297,5 +315,21 @@ MISTAKES = [
         5,
         [swap(screen_matrix=_planes_as_given)],
         modes=FILLED,
+    ),
+    Entry(
+        "cross-product-sign",
+        "A sign wrong in the cross product",
+        "The scene is mirrored, skewed or gone, depending on the camera.",
+        "u, v and n must be at right angles. Try your cross product on each pair of the world's axes.",
+        7,
+        [_axes(partial(_with_sign_wrong, part)) for part in range(3)],
+    ),
+    Entry(
+        "columns-and-rows-mixed",
+        "S's rows use the columns' numbers",
+        "The picture is shifted whenever the window or the viewport differs between its two directions.",
+        "Columns go with left and right, and rows with bottom and top. Look for a line that was copied.",
+        5,
+        [_shift_from(*source) for source in [("window", 1), ("window", 0), ("viewport", 1), ("viewport", 0)]],
     ),
 ]

@@ -4,7 +4,7 @@ from grader.formats import MODES
 from grader.key import Form, Forms, Mistake
 from grader.key.transforms import TRANSFORMS
 from grader.result import Stage
-from reference_renderer import Scene, Variant, View, after, combined
+from reference_renderer import Variant, after, combined
 
 from . import camera, clip, depth, fill, interpolate, light, output, parse, wire
 from .entry import FILLED, SMOOTH, Entry
@@ -61,13 +61,9 @@ class Course:
         ]
         return combined(*map(as_variant, [*rules, *mistakes]))
 
-    def _entry(self, form: Form) -> Entry:
+    def entry(self, form: Form) -> Entry:
         return self._rules.get(form.mistake) or CATALOGUE[form.mistake]
 
     def can_change(self, form: Form, mode: str) -> bool:
-        entry = self._entry(form)
+        entry = self.entry(form)
         return mode in (entry.modes or _STAGES[_STAGE[entry.id]][1])
-
-    def is_unpredictable(self, form: Form, scene: Scene, view: View) -> bool:
-        unpredictable = self._entry(form).unpredictable
-        return bool(unpredictable and unpredictable(scene, view))

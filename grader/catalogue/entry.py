@@ -20,6 +20,10 @@ class Rule(NamedTuple):
     hint: str
 
 
+def _never(scene: Scene, view: View) -> bool:
+    return False
+
+
 @dataclass(frozen=True)
 class Entry:
     """Hints point to the cause. They do not hand over code."""
@@ -33,7 +37,9 @@ class Entry:
     _: KW_ONLY
     modes: tuple[str, ...] | None = None  # where it can show, if in fewer modes than its stage's mistakes
     by_symptom: bool = False  # it has too many forms for a key, so the one given only illustrates it
-    unpredictable: Callable[[Scene, View], bool] | None = None  # cases whose grays hang on the program
+    # Cases in which the picture, or the grays within its outline, hang on how the program is written:
+    any_picture: Callable[[Scene, View], bool] = _never
+    any_grays: Callable[[Scene, View], bool] = _never
     forfeits: tuple[str, ...] = ()  # modes that it leaves unwritten, which earn nothing
     rule: Rule | None = None
 

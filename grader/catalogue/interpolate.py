@@ -135,6 +135,16 @@ MISTAKES = [
         forfeits=_GOURAUD,
     ),
     Entry(
+        "flat-as-gouraud",
+        "Flat drawn as a smooth mode",
+        "Your flat pictures are Gouraud or Phong ones.",
+        "Flat mode gives a whole face one gray. Check how the view's keyword chooses the mode.",
+        0,
+        [_drawn_as(flat="gouraud"), _drawn_as(flat="phong")],
+        modes=("flat",),
+        forfeits=("flat",),
+    ),
+    Entry(
         "pixel-normal-not-unit",
         "Phong normal not made unit again",
         "In Phong mode the insides of faces are too dark, and highlights survive only near vertices.",
@@ -192,7 +202,7 @@ MISTAKES = [
                 for order in [(1, 2, 0), (2, 0, 1), (0, 2, 1), (2, 1, 0), (1, 0, 2)]
             ),
         ],
-        unpredictable=has_polygons,
+        any_grays=has_polygons,
     ),
     Entry(
         "span-ends-exchanged",
@@ -264,7 +274,7 @@ MISTAKES = [
         "A span's values must advance at every pixel, whether or not it passes the tests.",
         4,
         [combined(WHOLE_FACES, _span_offsets(_steps_when_drawn))],
-        unpredictable=lambda _, view: view.viewport != (0, 1, 0, 1),
+        any_grays=lambda _, view: view.viewport != (0, 1, 0, 1),
     ),
     Entry(
         "vertex-intensity-cached",

@@ -97,6 +97,12 @@ def _total_intensity(view: View) -> float:
     return sum(light.intensity for light in view.lights)
 
 
+def _until_hidden(ambient: Reals, lights: list[Terms]) -> Reals:
+    reached = np.cumprod([light.ray.N_dot_L > 0 for light in lights] or [ambient >= 0], axis=0)
+    intensity: Reals = ambient + (reached * _each_light(ambient, lights)).sum(axis=0)
+    return intensity
+
+
 _POINTS_IN_VIEW = _surface(lambda surface, model: {"p": transform(model.camera.V, surface.p)[:3]})
 _NORMALS_IN_VIEW = _surface(lambda surface, model: {"N": model.camera.V[:3, :3] @ surface.N})
 _EYE_IN_VIEW = _viewer(lambda model: (0, 0, model.view.e))
@@ -272,6 +278,14 @@ _DIFFUSE = [
             for terms in (["diffuse", "specular"], ["diffuse"])
         ],
     ),
+    Entry(
+        "stops-at-hidden-light",
+        "Lights after a hidden one are lost",
+        "Where one light is behind the surface, the lights listed after it add nothing.",
+        "A light that is behind the surface is skipped. The others still count.",
+        4,
+        [swap(total=_until_hidden)],
+    ),
 ]
 
 _SPECULAR = [
@@ -432,6 +446,14 @@ _SPECULAR = [
         "Compare your specular term with the formula, a factor at a time.",
         4,
         [scene_with(lambda scene: {"KS": 0 * scene.KS + 1})],
+    ),
+    Entry(
+        "ks-inside-power",
+        "KS raised to the power too",
+        "Highlights are much too dim, or gone where the exponent is high.",
+        "Only R.E is raised to the power P. Check your brackets.",
+        4,
+        [scene_with(lambda scene: {"KS": scene.KS**scene.P})],
     ),
 ]
 

@@ -24,10 +24,6 @@ def _with_stride_of_height(picture: Grays, _: Grays) -> Grays:
     return stored[::-1]
 
 
-def _transposed(picture: Grays, _: Grays) -> Grays:
-    return picture[::-1].T.reshape(picture.shape)[::-1]
-
-
 def _two_tone(intensity: Reals) -> Grays:
     return (255 * (intensity >= 1)).astype(np.uint8)
 
@@ -59,10 +55,15 @@ MISTAKES = [
     Entry(
         "transposed",
         "Columns and rows exchanged",
-        "The picture is mirrored in its diagonal, and scrambled if it is not square.",
+        "The picture is mirrored in a diagonal or lies on its side, and is scrambled if it is not square.",
         "Check the order of the two indices, where you store a pixel and where you write it.",
         6,
-        [after(write=_transposed)],
+        [
+            after(write=lambda picture, _: picture[::-1].T.reshape(picture.shape)[::-1]),
+            after(write=lambda picture, _: picture.T.reshape(picture.shape)),
+            after(write=lambda picture, _: picture[::-1].T.reshape(picture.shape)),
+        ],
+        any_picture=lambda _, view: view.width != view.height,
     ),
     Entry(
         "height-as-stride",

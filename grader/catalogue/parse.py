@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from reference_renderer import Scene, Variant
+from reference_renderer import Light, Scene, Variant
 from reference_renderer.arrays import Indices, expand
 
 from .entry import FILLED, Entry, scene_with, view_with
@@ -136,5 +136,18 @@ MISTAKES = [
         "The viewport's four numbers are left, right, bottom, top.",
         8,
         [_by_corner("viewport")],
+    ),
+    Entry(
+        "light-order",
+        "A light's numbers read in the wrong order",
+        "The light comes from the wrong place, and is far too strong or too weak.",
+        "A light is x y z and then its intensity.",
+        6,
+        [
+            view_with(
+                lambda view: {"lights": tuple(Light((*xyz[1:], last), xyz[0]) for xyz, last in view.lights)}
+            )
+        ],
+        modes=FILLED,
     ),
 ]

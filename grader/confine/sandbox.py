@@ -9,8 +9,6 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, Self
 
-import platformdirs
-
 from grader.confine import launch, users
 from grader.confine.channel import Channel
 from grader.confine.command import FILES_IN_SCRATCH, Command, Completed, SandboxError, Stop
@@ -22,6 +20,7 @@ from grader.confine.toolchains import Toolchain, find_toolchain, prefix_folders,
 from grader.confine.turns import turn
 from grader.confine.visibility import Visibility, visibility, within
 from grader.limits import Limits
+from grader.places import cache_folder
 
 _PATIENCE = 10  # a command that waits for a CPU is given up after this many wall-clock limits
 _ANSWER_SECONDS = 60  # beyond a command's own limits
@@ -52,7 +51,7 @@ class Sandbox:
         self.uid: int | None = None
         self._secrets = tuple(secrets)
         self._toolchains: list[Toolchain] = []
-        self._locks = platformdirs.user_cache_path("grader")
+        self._locks = cache_folder()
         self._has_looked = False
         self._lease: list[int] = []
         self._idle: list[Channel] = []

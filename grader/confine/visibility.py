@@ -5,8 +5,9 @@ from collections.abc import Iterable
 from importlib.util import find_spec
 from pathlib import Path
 
-import platformdirs
 from msgspec import Struct
+
+from grader.places import cache_folder, data_folder
 
 _PACKAGES = ("grader", "reference_renderer")
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store")
@@ -61,7 +62,7 @@ def visibility(scratch: Path, toolchain_folders: Iterable[Path], secrets: Iterab
 
 
 def _our_folders() -> list[Path]:
-    folders = [Path.home(), platformdirs.user_cache_path("grader"), platformdirs.user_data_path("grader")]
+    folders = [Path.home(), cache_folder(), data_folder()]
     for spec in filter(None, map(find_spec, _PACKAGES)):
         for package in map(Path, spec.submodule_search_locations or ()):
             # A checkout holds sample solutions too, and its history holds everything.

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from grader.compare.fit import fit
+from grader.grays import Grays, spread
 from grader.key import AnswerKey, Band, Form, Forms, sketch
 
 from .symptoms import Misfit, Shot, symptoms_of
@@ -131,7 +132,7 @@ class Search:
             stack = self._key.sketches(shot.case, self._baseline + forms)
             if stack is None:
                 return [(form, True) for form in every if form.transform]
-            yours = sketch(shot.picture)
+            yours = sketch(shot.picture if shot.case.mode == "wire" else _without_cracks(shot.picture))
             distances = (
                 (np.maximum(stack, yours) - np.minimum(stack, yours)).reshape(len(stack), -1).sum(axis=1)
             )
@@ -144,6 +145,12 @@ class Search:
         return [
             (every[k], bool(changes_all[k])) for k in order if gain[k] > 0 and every[k].mistake not in taken
         ]
+
+
+def _without_cracks(picture: Grays) -> Grays:
+    """Cracks darken a sketch, which would favour whatever else darkens it."""
+    closed = spread(spread(picture, 1, 1, np.maximum, 0), 1, 1, np.minimum, 255)
+    return np.where(picture == 0, closed, picture)
 
 
 def _cost(shot: Shot) -> tuple[bool, int]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from grader.assignment import Case
-from grader.compare.fit import GAPPED, GRAY, MISSING, STRAY, THICK, Fit, fit, outside_band
+from grader.compare.fit import GAPPED, GRAY, MISSING, STRAY, THICK, Fit, fit, is_gray, outside_band
 from grader.grays import Grays, count, deep_inside, near
 from grader.key import Band
 
@@ -125,10 +125,12 @@ def _fill_symptom(misfits: Sequence[Misfit]) -> str | None:
         wrong_count += count(wrong)
         holes += count(wrong & (picture == band.background))
         low = wrong & ~near(deep_inside(wrong, 1), 1)
-        streaks += count(near(deep_inside(low, 0, STREAK), 0, STREAK))
+        # Stripes of wrong grays within a face are a fault of interpolation, not of the outline.
+        off_outline = (picture == band.background) | is_gray(band.high, band.background)
+        streaks += count(near(deep_inside(low, 0, STREAK), 0, STREAK) & off_outline)
     if wrong_count < LEAST_SYMPTOM:
         return None
-    if streaks > 0.6 * wrong_count:
+    if streaks > 0.6 * max(holes, 0.5 * wrong_count):
         return "row-streaks"
     # Over a closed body a crack shows the far wall, so not every one is black.
     return "cracks" if holes > 0.35 * wrong_count else None

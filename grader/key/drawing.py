@@ -1,5 +1,6 @@
 """Makes the live key's records with the reference renderer."""
 
+import dataclasses
 from collections.abc import Callable
 from typing import TYPE_CHECKING, cast
 
@@ -10,10 +11,13 @@ from grader.assignment import Case
 from grader.catalogue import Course
 from grader.grays import Grays
 from reference_renderer import LAB, render
+from reference_renderer.conventions import PIXEL_CENTERS
+from reference_renderer.pipeline import build_model
+from reference_renderer.steps import Model
 
 from .bands import legal_band, ssim_floor
 from .recorder import RECORDS, Recorder
-from .records import GRAY_TOLERANCE, Band, Forms, Record, Reference, Sketches, sketch
+from .records import GRAY_TOLERANCE, SKETCH_BLOCK, Band, Form, Forms, Record, Reference, Sketches, sketch
 from .transforms import TRANSFORMS
 
 if TYPE_CHECKING:
@@ -28,7 +32,11 @@ class Draughtsman:
     def draw(self, kind: type[Record], case: Case, forms: Forms) -> Record:
         if kind in RECORDS:
             return cast(Record, RECORDS[kind](Recorder(case.scene, case.view, self.course.variant(forms))))
-        makers: dict[type, Callable[[Case, Forms], object]] = {Band: self._band, Reference: self._reference, Sketches: self._sketches}
+        makers: dict[type, Callable[[Case, Forms], object]] = {
+            Band: self._band,
+            Reference: self._reference,
+            Sketches: self._sketches,
+        }
         return cast(Record, makers[kind](case, forms))
 
     def picture(self, case: Case, forms: Forms = ()) -> Grays:
@@ -44,21 +52,43 @@ class Draughtsman:
             rest = tuple(form for form in forms if form != left_out)
             if np.array_equal(picture, self.picture(case, rest)):
                 return self._key.fetch(Band, case, rest)
-            if self.course.is_unpredictable(left_out, case.scene, case.view):
+            entry = self.course.entry(left_out)
+            if entry.any_picture(case.scene, case.view):
+                return _any_picture(picture)
+            if entry.any_grays(case.scene, case.view):
                 return _any_grays(self._key.fetch(Band, case, rest))
-        return legal_band(case.scene, case.view, self.course.variant(forms), picture)
+        variant = self.course.variant(forms)
+        if forms and _leaves_the_rules(build_model(case.scene, case.view, variant(LAB))):
+            return _any_picture(picture)
+        return legal_band(case.scene, case.view, variant, picture)
 
     def _sketches(self, case: Case, forms: Forms) -> Sketches:
-        picture = self.picture(case, forms)
-        stack = [sketch(picture)]
+        # Half the size gives the same block means four times as fast. Lines would be twice as thick.
+        shrink = 1 if case.mode == "wire" else 2
+        width, height = (side // SKETCH_BLOCK * SKETCH_BLOCK // shrink for side in (case.width, case.height))
+        view = dataclasses.replace(case.view, width=width, height=height)
+
+        def drawn(*more: Form) -> Grays:
+            steps = self.course.variant((*forms, *more))(PIXEL_CENTERS(LAB))
+            return sketch(render(case.scene, view, steps), SKETCH_BLOCK // shrink)
+
+        stack = [drawn()]
         for form in self._key.forms:
             if form.transform:
-                stack.append(sketch(TRANSFORMS[form.transform].picture(picture)))
-            elif self.course.can_change(form, case.mode):
-                stack.append(sketch(self.picture(case, (*forms, form))))
+                stack.append(TRANSFORMS[form.transform].picture(stack[0]))
             else:
-                stack.append(stack[0])
+                stack.append(drawn(form) if self.course.can_change(form, case.mode) else stack[0])
         return Sketches(np.array(stack))
+
+
+def _leaves_the_rules(model: Model) -> bool:
+    """A mistake has put a vertex at or behind the eye, where no two programs draw alike."""
+    return not (model.homogeneous[3] > 0.01).all()
+
+
+def _any_picture(like: Grays) -> Band:
+    """It draws nothing for certain, so it is no evidence and earns nothing."""
+    return Band(np.zeros_like(like), np.full_like(like, 255), drawn=0)
 
 
 def _any_grays(band: Band) -> Band:

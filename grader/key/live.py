@@ -9,20 +9,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from uuid import uuid4
 
-from platformdirs import user_cache_path
-
 from grader.assignment import Case
 from grader.code_digest import code_digest
+from grader.places import cache_folder
 
 from .answer_key import AnswerKey
 from .records import Band, Forms, Mistake, Record, Reference, decode, encode
 
 if TYPE_CHECKING:
     from .drawing import Draughtsman
-
-
-def cache_folder() -> Path:
-    return user_cache_path("donut-grader")
 
 
 class LiveKey(AnswerKey):
@@ -67,10 +62,7 @@ class LiveKey(AnswerKey):
             return decode(zlib.decompress(path.read_bytes()), kind)
         record = self.draughtsman.draw(kind, case, forms)
         with suppress(OSError):  # a full or read-only cache costs only time
-            cache_folder().mkdir(
-                mode=0o700, parents=True, exist_ok=True
-            )  # it holds the hidden cases' answers
-            self._folder.mkdir(exist_ok=True)
+            self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             # Another grader sharing the cache sees the whole entry or none of it.
             draft = path.with_suffix(f".{uuid4().hex}")
             draft.write_bytes(zlib.compress(encode(record), 1))

@@ -83,8 +83,10 @@ class Recorder:
         for run in strips(self._mesh) if rows is None else (range(row, row + 1) for row in rows):
             watched = watch_rows(self._mesh, run, self._steps)
             lighting = watched.shading.lighting
-            lit = _lit(lighting, np.float32) if lighting else None
-            yield Strip(_spans(watched, self._mesh), self._pixels(watched), lit)
+            with np.errstate(all="ignore"):
+                lit = _lit(lighting, np.float32) if lighting else None
+                strip = Strip(_spans(watched, self._mesh), self._pixels(watched), lit)
+            yield strip
 
     def _pixels(self, watched: Watched) -> Pixels:
         view, face, intensity = self._model.view, watched.shading.face, watched.shading.intensity
@@ -96,8 +98,7 @@ class Recorder:
         places, place = np.unique(row * view.width + column, return_inverse=True)
         winner = np.full(len(places), -1)
         winner[place[watched.shown]] = face[watched.shown]
-        with np.errstate(all="ignore"):
-            values = depth.astype(np.float32), intensity.astype(np.float32), self._steps.gray(intensity)
+        values = depth.astype(np.float32), intensity.astype(np.float32), self._steps.gray(intensity)
         return Pixels(span, face, column, row, *values, fate, winner[place], watched.on_spans)
 
     def _lines(self) -> Iterator[Strip]:

@@ -76,13 +76,13 @@ class Sketches(Struct, frozen=True):
     stack: Grays  # (1 + forms, rows, columns)
 
 
-def sketch(picture: Grays) -> Grays:
+def sketch(picture: Grays, block: int = SKETCH_BLOCK) -> Grays:
     """The means of small blocks, which a pixel's shift hardly changes."""
-    rows, columns = (side // SKETCH_BLOCK for side in picture.shape)
-    blocks = picture[: rows * SKETCH_BLOCK, : columns * SKETCH_BLOCK].astype(np.uint16)
-    down = reduce(np.add, (blocks[k::SKETCH_BLOCK] for k in range(SKETCH_BLOCK)))
-    sums = reduce(np.add, (down[:, k::SKETCH_BLOCK] for k in range(SKETCH_BLOCK)))
-    return (sums // SKETCH_BLOCK**2).astype(np.uint8)
+    rows, columns = (side // block * block for side in picture.shape)
+    blocks = picture[:rows, :columns].astype(np.uint16)
+    down = reduce(np.add, (blocks[k::block] for k in range(block)))
+    sums = reduce(np.add, (down[:, k::block] for k in range(block)))
+    return (sums // block**2).astype(np.uint8)
 
 
 Record = TypeVar("Record", Band, Reference, Sketches, Working, Filling, PixelLighting, PixelRanges)

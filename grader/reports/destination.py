@@ -8,10 +8,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from msgspec import Struct
-from platformdirs import user_cache_path
 
 from grader.confine.scratch import remove
 from grader.errors import InputError
+from grader.places import cache_folder
 from grader.reports.folder import DEFAULT_FOLDER, CheckFolder
 
 _OUR_PAGE = b'<meta name="generator" content="donut-grader">'
@@ -78,7 +78,7 @@ def choose_destination(checkin: Path, out: Path | None, html: str | None) -> Des
         _check_page(page, checkin)
     folder = out or DEFAULT_FOLDER
     digest = hashlib.sha256(os.fsencode(folder.resolve())).hexdigest()[:8]
-    cache = user_cache_path("donut-grader") / "checks" / digest
+    cache = cache_folder() / "checks" / digest
     if _obstacle(folder, checkin):  # as with `grader check ..`
         folder = cache / "cases"
     return Destination(checkin, CheckFolder(folder), cache, html is not None, page)
