@@ -224,3 +224,12 @@ def test_a_pixel_far_from_its_face():
 def test_catalogued_mistakes(mistake, name, stage, kind):
     difference = diff(name, listing_of(name, Course().variant((Form(mistake, 0),)))).difference
     assert (difference.stage, difference.kind) == (stage, kind)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("word", ["-nan(ind)", "1.#INF00", "1e308", "1e-320", "0e999", "0x1p+999", "9" * 310])
+def test_absurd_numbers_are_a_difference_and_never_an_error(word):
+    """An error here would cost the student the whole mark."""
+    for names in ("eye", "S", "M", VERTEX, LIT, "pixel .* intensity"):
+        text = rewritten(listing_of("two-faces"), names, np.array, word + "%.0s")
+        assert re.fullmatch(names, diff("two-faces", text).difference.quantity)

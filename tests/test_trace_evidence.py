@@ -1,5 +1,6 @@
 import os
 import subprocess
+import sys
 import zlib
 from dataclasses import replace
 from pathlib import Path
@@ -158,3 +159,15 @@ def test_a_kit_prints_the_same_listings(kit, capsys, monkeypatch):
         status, _, error = command(capsys, "trace", *words)
         assert (status, error.count("\n")) == (2, 1)
         assert "needs the reference renderer" in error
+
+
+def test_the_modules_that_a_kit_uses_load_none_of_the_solution():
+    modules = "grader.commands.trace, grader.trace.evidence, grader.trace.terminal"
+    script = f"import sys, {modules}; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert not {
+        "grader.catalogue",
+        "grader.key.recorder",
+        "grader.key.live",
+        "reference_renderer.variations",
+    } & set(loaded)

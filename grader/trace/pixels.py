@@ -67,11 +67,12 @@ def _judge(numbers: Numbers, what: str, legal: _Legal, recording: Recording, any
     yours, rounding, deep = numbers.values[:, 0], numbers.rounding[:, 0], legal.deep
 
     def outside(scale: float) -> Mask:
-        values = np.clip(yours / scale, 0, 1) if what == "intensity" else yours
-        return deep & differs(values, legal.middle, legal.reach + rounding / scale + ARITHMETIC[what])
+        values = np.clip(legal.middle * scale, yours - rounding, yours + rounding) / scale
+        values = np.clip(values, 0, 1) if what == "intensity" else values
+        return deep & differs(values, legal.middle, legal.reach + ARITHMETIC[what])
 
     wrong, certain = outside(1), legal.astray | np.isnan(yours)
-    if wrong.any() and what == "intensity" and np.nanmax(yours) > 2 and not outside(255).any():
+    if wrong.any() and what == "intensity" and (yours > 2).any() and not outside(255).any():
         return _Judged(legal, wrong | certain, GRAY_SCALE)
     if what == "depth" and wrong.any():
         screen = np.stack([numbers.indices[:, 0], legal.row, legal.middle])[:, deep]

@@ -23,10 +23,11 @@ QUANTITIES = (
     | dict.fromkeys(("pixel {} {} face {} depth", "pixel {} {} face {} intensity"), 1)
 )
 LONGEST_LINE = 6000  # sixteen doubles under %f
+LARGEST = 1e30  # so that products of the numbers stay finite
 MOST_NEAR_MISSES = 2
 
 _INDEX = re.compile(r"(?<!\S)-?[0-9]{1,9}(?!\S)")
-_DECIMAL = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]{1,3})?"
+_DECIMAL = r"[-+]?(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:e[-+]?[0-9]{1,3})?"
 _HEXADECIMAL = r"[-+]?0x[0-9a-f]\.?[0-9a-f]*p[-+]?[0-9]{1,3}"
 _NOT_FINITE = r"[-+]?(?:nan(?:\(\w*\))?|inf(?:inity)?|1\.#\w+)"
 _NUMBER = re.compile(f"{_DECIMAL}|{_HEXADECIMAL}|{_NOT_FINITE}", re.IGNORECASE)
@@ -82,7 +83,7 @@ class Printed:
         words = [line.words for line in lines]
         shape = len(lines), QUANTITIES[quantity]
         values = np.reshape([_value(word) for each in words for word in each], shape)
-        values = np.where(np.isfinite(values), values, np.nan)
+        values = np.where(np.isfinite(values), np.clip(values, -LARGEST, LARGEST), np.nan)
         rounding = np.zeros(shape)
         # A program may well print whole columns and rows, but never a whole depth.
         for part in (slice(0, 2), slice(2, 3)) if quantity == "vertex {}" else (slice(None),):
@@ -119,11 +120,11 @@ def _rounding(words: Sequence[str], has_fractions: bool) -> Reals:
     if not words:
         return np.zeros(0)
     last, digits = np.array([_digits(word) for word in words]).T
-    finest, longest = last.min(), max(digits.max(), 2)
+    finest, longest = min(last.min(), 0), max(digits.max(), 2)
     if finest >= 0 and has_fractions and all(len(word.lstrip("+-")) == 1 for word in words):
         return np.full(len(words), 0.005)  # a unit vector along an axis, say
-    by_digits = np.where(digits == 0, finest, last + digits - longest)
-    rounding: Reals = 0.5 * 10.0 ** np.clip(np.minimum(last, np.maximum(finest, by_digits)), -300, 300)
+    by_digits = np.where(digits == 0, -30, last + digits - longest)
+    rounding: Reals = 0.5 * 10.0 ** np.clip(np.minimum(last, np.maximum(finest, by_digits)), -30, 2)
     return rounding
 
 
