@@ -19,6 +19,7 @@ from grader.pictures import read_picture
 from grader.running import CaseRun
 from grader.trace import kit_records
 from grader.trace.evidence import NO_TRACE, gather_evidence
+from grader.trace.lighting import NO_TERMS
 from reference_renderer import LAB, render
 from submissions.assemble import samples
 
@@ -149,12 +150,13 @@ def test_a_kit_prints_the_same_listings(kit, capsys, monkeypatch):
         ["--mode", "wire", "--json"],
         ["--against", FIXTURES / "two-faces.trace"],
         ["--case", "planes-flat", "--row", 90, "--detail"],
-        [FIXTURES / "scenes/ball.scene", FIXTURES / "views/ball-phong.view"],
+        [FIXTURES / "scenes/ball.scene", FIXTURES / "views/ball-gouraud.view"],
     ]
     live = [command(capsys, "trace", *words) for words in commands]
     monkeypatch.setattr(trace_command, "_has_renderer", lambda: False)
     monkeypatch.setattr(trace_command, "open_exam", lambda *_, **__: kit)
     assert [command(capsys, "trace", *words) for words in commands] == live
+    assert NO_TERMS in command(capsys, "trace", "--case", "spot-phong")[1]
     for words in (["--case", "donut-flat"], ["--stepper", "fixed"]):
         status, _, error = command(capsys, "trace", *words)
         assert (status, error.count("\n")) == (2, 1)
