@@ -14,7 +14,7 @@ GRADER_MB = 200  # what a run needs beside the student's program
 def autograder_zip(exam: Exam, minutes: int, memory_mb: int) -> bytes:
     """`minutes` and `memory_mb` are the settings of Gradescope's container."""
     code = package_files("grader") | package_files("reference_renderer")
-    wheel = build_wheel(code, f"staff{exam.fingerprint}")
+    wheel = build_wheel(code, f"staff{exam.assignment.fingerprint}")
     values = {
         "wheel": wheel.name,
         "seconds": minutes * 60 - SPARE_SECONDS,
