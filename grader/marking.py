@@ -66,9 +66,17 @@ class _Sheet:
     def __init__(
         self, verdicts: Sequence[Verdict], diagnosis: Diagnosis, void: frozenset[str], granted: bool
     ) -> None:
-        self._verdicts, self._void = verdicts, void
-        self._unwritten = diagnosis.unwritten
+        self._void, self._unwritten = void, diagnosis.unwritten
         self._still_wrong: Mapping[str, float] = diagnosis.still_wrong if granted else {}
+        # A hidden case is there to show that the program draws from its input. Once one has, another that
+        # the mistake happens to leave empty proves nothing against it.
+        hidden = [
+            each.passed or self._still_wrong.get(each.case.name) == 0 for each in verdicts if each.case.hidden
+        ]
+        draws = granted and any(hidden or [True])
+        self._verdicts = verdicts
+        self._unjudged = diagnosis.unjudged if draws else frozenset()
+        self._emptied = diagnosis.emptied if draws else frozenset()
 
     def credit(self, verdict: Verdict, judge: Judge) -> float:
         case = verdict.case
@@ -84,14 +92,19 @@ class _Sheet:
     def counted(self, item: Item) -> list[Verdict]:
         """A mode that is not written loses its own item, and leaves the others to the modes that are."""
         every = [verdict for verdict in self._verdicts if item.name in verdict.case.items]
-        written = [verdict for verdict in every if verdict.case.mode not in self._unwritten]
+        written = [
+            verdict
+            for verdict in every
+            if verdict.case.mode not in self._unwritten and verdict.case.name not in self._unjudged
+        ]
         return written if any(not verdict.case.hidden for verdict in written) else every
 
     def share(self, item: Item) -> float:
-        counted = self.counted(item)
-        hidden = [self.credit(verdict, item.judge) for verdict in counted if verdict.case.hidden]
-        share = fmean(self.credit(verdict, item.judge) for verdict in counted)
-        return min(share, fmean(hidden)) if hidden else share
+        """An item earns no more than its hidden cases do."""
+        credits = {verdict.case: self.credit(verdict, item.judge) for verdict in self.counted(item)}
+        excepted = self._emptied | self._unjudged
+        hidden = [credit for case, credit in credits.items() if case.hidden and case.name not in excepted]
+        return min(fmean(credits.values()), fmean(hidden or [1]))
 
     def reason(self, item: Item) -> str:
         short = [verdict for verdict in self.counted(item) if self.credit(verdict, item.judge) < 1]

@@ -26,8 +26,8 @@ def unit(a: Reals) -> Reals:
 
 
 def whole(values: Reals, least: int, most: int) -> Indices:
-    """Whole-valued reals as indices. The range comes first, as a real may be too large for any integer."""
-    return np.minimum(np.maximum(values, least), most).astype(np.intp)
+    """Whole-valued reals as indices. The range comes first, as a real may be NaN or too large."""
+    return np.fmin(np.fmax(values, least), most).astype(np.intp)
 
 
 def expand(first: Indices, stop: Indices) -> tuple[Indices, Indices]:

@@ -93,4 +93,4 @@ def total(ambient: Reals, lights: list[Terms]) -> Reals:
 
 
 def gray(intensity: Reals) -> Grays:
-    return (255 * np.clip(intensity, 0, 1) + 0.5).astype(np.uint8)
+    return (255 * np.fmin(np.fmax(intensity, 0), 1) + 0.5).astype(np.uint8)

@@ -37,6 +37,7 @@ class Strip(NamedTuple):
     shading: Shading  # of those
 
 
+@np.errstate(all="ignore")
 def render(scene: Scene, view: View, steps: Steps = LAB) -> Grays:
     """The picture, as (height, width) grays with its top row first."""
     model = build_model(scene, view, steps)
@@ -153,7 +154,7 @@ def strips(mesh: Mesh) -> list[range]:
         extreme.reduceat(polygons.screen[:2], polygons.starts[:-1], axis=1)
         for extreme in (np.minimum, np.maximum)
     )
-    width = np.clip(high[0], 0, view.width) - np.clip(low[0], 0, view.width) + polygons.sizes
+    width = whole(high[0], 0, view.width) - whole(low[0], 0, view.width) + polygons.sizes
     opened, closed = (
         np.bincount(whole(np.ceil(row), 0, view.height), width, view.height + 1) for row in (low[1], high[1])
     )

@@ -23,6 +23,7 @@ from .wire import Lines, line_pixels
 FIXED_POINT_STEP = 2.0**-15  # 16 fraction bits, in a depth measure with half of our range
 
 
+@np.errstate(all="ignore")
 def extremes(scene: Scene, view: View, variant: Variant) -> tuple[Grays, Grays]:
     """Two pictures of a filled view, drawn with `variant` on top of each convention."""
     common = combined(PIXEL_CENTERS, swap(split=every_split))(LAB)

@@ -6,6 +6,7 @@ import numpy as np
 
 from reference_renderer import LAB, Variant, after, combined
 from reference_renderer.arrays import Mask, Reals, group_means
+from reference_renderer.camera import divide, transform
 from reference_renderer.faces import Polygons
 from reference_renderer.scanline import Crossings, Edges, Fragments, Spans
 from reference_renderer.steps import Mesh, Model, Raster
@@ -40,6 +41,10 @@ def _interpolated(at_corners: Reals, raster: Raster, mesh: Mesh) -> Reals:
 
 def _mean_depths(model: Model) -> Reals:
     return group_means(model.screen[2, model.scene.corners], model.scene.starts)
+
+
+def _center_depths(model: Model) -> Reals:
+    return divide(transform(model.camera.M, model.face_centers))[2:].ravel()
 
 
 def _first_depths(model: Model) -> Reals:
@@ -122,7 +127,7 @@ MISTAKES = [
         "Faces that pierce each other do not: one hides the other whole.",
         "Depth changes across a face, so it is interpolated for each pixel. Sorting faces is not enough.",
         7,
-        [*_one_depth(_mean_depths), *_one_depth(_first_depths)],
+        [*_one_depth(_mean_depths), *_one_depth(_center_depths), *_one_depth(_first_depths)],
     ),
     Entry(
         "depth-not-stepped-across",

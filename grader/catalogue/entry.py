@@ -40,6 +40,7 @@ class Entry:
     # Cases in which the picture, or the grays within its outline, hang on how the program is written:
     any_picture: Callable[[Scene, View], bool] = _never
     any_grays: Callable[[Scene, View], bool] = _never
+    leeway: tuple[Variant, ...] = ()  # programs draw something between a form and these
     forfeits: tuple[str, ...] = ()  # modes that it leaves unwritten, which earn nothing
     rule: Rule | None = None
 

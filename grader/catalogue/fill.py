@@ -87,7 +87,9 @@ def _only_faces(kept: Callable[[Model], ArrayLike]) -> Variant:
 
 def _N_dot_L(model: Model) -> Reals:
     lighting = illuminate(model.face_centers, model.face_normals, np.arange(len(model.scene.KD)), model)
-    return np.array([terms.ray.N_dot_L for terms in lighting.lights]).reshape(-1, len(model.scene.KD))
+    return np.array([terms.ray.N_dot_L for terms in lighting.lights]).reshape(
+        len(lighting.lights), len(model.scene.KD)
+    )
 
 
 def _as_strip(polygons: Polygons, _: Model) -> Polygons:
@@ -121,7 +123,7 @@ MISTAKES = [
         "Both faces must get the same column from a shared edge, and one of them must own each pixel on it. "
         "Look at how you round, and at the first and last pixel of each span and row.",
         5,
-        [after(fragments=_without_first_pixels)],
+        [combined(swap(fragments=LAB.fragments), after(fragments=_without_first_pixels))],
         by_symptom=True,
     ),
     Entry(

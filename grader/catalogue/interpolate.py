@@ -265,6 +265,7 @@ MISTAKES = [
         "The change from one pixel to the next is a fraction of a gray. Look for an integer.",
         5,
         [combined(_SCREEN_SPACE, swap(span_values=_whole_gray_steps))],
+        leeway=(combined(), _span_offsets(lambda _, pixels: 0 * pixels.offset)),
         modes=_GOURAUD,
     ),
     Entry(

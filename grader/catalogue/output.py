@@ -1,8 +1,10 @@
 """Mistakes between the intensity and the file."""
 
+from itertools import product
+
 import numpy as np
 
-from reference_renderer import Variant, after, swap
+from reference_renderer import Variant, View, after, swap
 from reference_renderer.arrays import Grays, Reals
 
 from .entry import FILLED, Entry, Rule, view_with
@@ -22,6 +24,15 @@ def _with_stride_of_height(picture: Grays, _: Grays) -> Grays:
     height, width = picture.shape
     stored: Grays = picture[::-1].take(np.arange(height)[:, None] * height + np.arange(width), mode="wrap")
     return stored[::-1]
+
+
+def _exchanged(flips: tuple[bool, ...]) -> Variant:
+    def change(screen: Reals, _: Reals, view: View) -> Reals:
+        exchanged = screen[[1, 0, 2]]
+        exchanged[:2] = np.where(np.array(flips)[:, None], view.width - 1 - exchanged[:2], exchanged[:2])
+        return exchanged
+
+    return after(place=change)
 
 
 def _two_tone(intensity: Reals) -> Grays:
@@ -58,11 +69,7 @@ MISTAKES = [
         "The picture is mirrored in a diagonal or lies on its side, and is scrambled if it is not square.",
         "Check the order of the two indices, where you store a pixel and where you write it.",
         6,
-        [
-            after(write=lambda picture, _: picture[::-1].T.reshape(picture.shape)[::-1]),
-            after(write=lambda picture, _: picture.T.reshape(picture.shape)),
-            after(write=lambda picture, _: picture[::-1].T.reshape(picture.shape)),
-        ],
+        [_exchanged(flips) for flips in product((False, True), repeat=2)],
         any_picture=lambda _, view: view.width != view.height,
     ),
     Entry(

@@ -26,7 +26,7 @@ def _some_faces(part: slice) -> Variant:
 def _material_of(face: int) -> Variant:
     names = ("KD", "KS", "P")
     return scene_with(
-        lambda scene: {name: np.full_like(scene.KD, getattr(scene, name)[face]) for name in names}
+        lambda scene: {name: np.resize(getattr(scene, name)[face:][:1], len(scene.KD)) for name in names}
     )
 
 

@@ -1,12 +1,14 @@
 """Mistakes in wire mode."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
 from reference_renderer import LAB, Scene, Variant, View, after, swap
-from reference_renderer.arrays import Mask, Reals, expand
+from reference_renderer.arrays import Indices, Mask, Reals, expand
 from reference_renderer.faces import face_centers, face_normals
+from reference_renderer.splits import inner_triangles
 from reference_renderer.steps import Steps
 from reference_renderer.wire import LinePixels, Lines, in_picture, is_steep
 
@@ -66,10 +68,23 @@ def _thickened(pixels: LinePixels, _: Lines, view: View) -> LinePixels:
     return thick.only(in_picture(thick.column, thick.row, view))
 
 
-def _with_diagonals(lines: Lines, scene: Scene) -> Lines:
-    face, corner = expand(scene.starts[:-1] + 2, scene.starts[1:] - 1)
-    ends = (scene.points[scene.corners[corners]].T for corners in (scene.starts[face], corner))
-    return Lines(*(np.hstack(both) for both in zip(lines, ends, strict=True)))
+def _with_diagonals(ends: Callable[[Scene], tuple[Indices, Indices]]) -> Variant:
+    def change(lines: Lines, scene: Scene) -> Lines:
+        more = (scene.points[scene.corners[corners]].T for corners in ends(scene))
+        return Lines(*(np.hstack(both) for both in zip(lines, more, strict=True)))
+
+    return after(outlines=change)
+
+
+def _fan_diagonals(hub: int, scene: Scene) -> tuple[Indices, Indices]:
+    face, step = expand(np.full(len(scene.KD), 2), scene.sizes - 1)
+    start, size = scene.starts[face], scene.sizes[face]
+    return start + hub % size, start + (hub + step) % size
+
+
+def _inner_diagonals(scene: Scene) -> tuple[Indices, Indices]:
+    _, corners = inner_triangles(scene)
+    return corners.ravel(), np.roll(corners, 1, axis=1).ravel()
 
 
 def _between_planes(inside: Mask, pixels: LinePixels, lines: Lines, view: View, steps: Steps) -> Mask:
@@ -197,7 +212,8 @@ MISTAKES = [
         "Faces with four or more vertices have extra lines across them.",
         "Wire mode draws each face's own edges, not those of the triangles that you fill it with.",
         3,
-        [after(outlines=_with_diagonals)],
+        [_with_diagonals(partial(_fan_diagonals, hub)) for hub in (0, -1, 1)],
+        leeway=(_with_diagonals(_inner_diagonals),),
     ),
     Entry(
         "no-pins",

@@ -22,6 +22,9 @@ class Diagnosis:
     named: tuple[Mistake, ...] = ()
     # With the named mistakes granted, the share of each failed picture that is still wrong: 0 for a pass.
     still_wrong: Mapping[str, float] = field(default_factory=dict)
+    # Failed cases that fit a mistaken key with too little in it: it is blank, or programs differ on it.
+    emptied: frozenset[str] = frozenset()
+    unjudged: frozenset[str] = frozenset()
     unwritten: frozenset[str] = frozenset()  # modes
     is_unexplained: bool = False  # some picture is wrong for a reason that has no name
 
@@ -51,6 +54,7 @@ def diagnose(
     """`baseline` has the allowed mistakes that the verdicts were judged with. The trace only adds words."""
     if all(verdict.passed for verdict in verdicts):
         return Diagnosis()
+    trace = None if trace and trace.printing_only else trace
     modes = list(dict.fromkeys(verdict.case.mode for verdict in verdicts))
     silent = [mode for mode in modes if all(each.is_blank for each in verdicts if each.case.mode == mode)]
     shots = [
@@ -78,7 +82,10 @@ def diagnose(
     ranked.sort(key=lambda weighed: -weighed[0])
     unwritten = {*silent, *(mode for mistake in named for mode in mistake.forfeits)}
     findings = tuple(finding for _, finding in ranked)
-    return Diagnosis(findings, named, still_wrong, frozenset(unwritten), bool(left or blank))
+    emptied, unjudged = _with_nothing_to_judge(account) if named else (frozenset[str](), frozenset[str]())
+    return Diagnosis(
+        findings, named, still_wrong, emptied, unjudged, frozenset(unwritten), bool(left or blank)
+    )
 
 
 def _account(shots: Sequence[Shot], verdicts: Sequence[Verdict], key: AnswerKey, baseline: Forms) -> _Account:
@@ -122,6 +129,17 @@ def _still_wrong(account: _Account, failed: set[str]) -> dict[str, float]:
     return shares
 
 
+def _with_nothing_to_judge(account: _Account) -> tuple[frozenset[str], frozenset[str]]:
+    search, forms = account.search, account.explanation.forms
+    bands = {
+        shot.case.name: search.band(shot, forms)
+        for shot in account.shots
+        if not search.fits(shot, ()) and not search.leaves_something(shot, forms) and search.fits(shot, forms)
+    }
+    unjudged = frozenset(name for name, band in bands.items() if band and band.admits_anything)
+    return frozenset(bands) - unjudged, unjudged
+
+
 def _rejudged(
     account: _Account,
     verdicts: Sequence[Verdict],
@@ -153,10 +171,7 @@ def _named_finding(mistake: Mistake, account: _Account, key: AnswerKey, modes: S
     message = mistake.sees
     forms, _, look_alikes, *_ = account.explanation
     own = tuple(form for form in forms if form.mistake == mistake.id)
-    spared = [
-        shot for shot in account.shots if shot.case.is_small and shot.case.mode not in account.search.modes
-    ]
-    if own and any(not account.search.fits(shot, own) for shot in spared):
+    if not all(map(account.search.is_in_every_mode, own)):
         message += (
             f" It shows only in {listed([mode for mode in modes if mode in account.search.modes])} mode."
         )

@@ -17,6 +17,7 @@ from .symptoms import Misfit, Shot, symptoms_of
 
 RANKING_CASES, SECOND_RANKING_CASES = 6, 4
 SINGLES, FIRSTS, SECONDS = 8, 3, 4  # how many of the best-ranked forms are tried
+MOSTLY = 0.7  # of the failed cases
 NEARLY_BLANK = 0.1  # of what the right picture draws
 
 
@@ -38,6 +39,7 @@ class Search:
         # A mistake may be in one mode's code alone, so the modes that pass have no say.
         self.modes = {shot.case.mode for shot in failing}
         self._failing = sorted(failing, key=_cost)
+        self._spared = sorted((shot for shot in shots if shot.case.mode not in self.modes), key=_cost)
         self._shots = self._failing + sorted(
             (shot for shot in shots if shot.case.mode in self.modes and self.fits(shot, ())), key=_cost
         )
@@ -64,6 +66,8 @@ class Search:
     def explain(self) -> Explanation | None:
         if not self._failing:
             return Explanation(())
+        if self.modes == {"wire"} and (found := self._by_symptom(())):
+            return found
         ranked = self._rank((), self._failing, RANKING_CASES)
         return self._single(ranked) or self._by_symptom(()) or self._pair(ranked) or self._in_part(ranked)
 
@@ -74,9 +78,15 @@ class Search:
                 fitting.append(form)
         if not fitting:
             return None
+        if len(fitting) > 1:
+            fitting = [form for form in fitting if self.is_in_every_mode(form)] or fitting
         best, *others = fitting
         evident = any(self.leaves_something(shot, (best,)) for shot in self._failing)
         return Explanation((best,), look_alikes=tuple(form.mistake for form in others), is_evident=evident)
+
+    def is_in_every_mode(self, form: Form) -> bool:
+        """The modes that pass would pass with this form too."""
+        return all(self.fits(shot, (form,)) for shot in self._spared)
 
     def _fits_all(self, forms: Forms) -> bool:
         return all(self.fits(shot, forms) for shot in self._shots)
@@ -111,16 +121,22 @@ class Search:
         return any(self.leaves_something(shot, (*others, form)) for shot in self._left_over(others))
 
     def _in_part(self, ranked: list[tuple[Form, bool]]) -> Explanation | None:
-        """A mistake that accounts for a whole mode is there, whatever else is wrong in the others."""
+        """A mistake is there when it spoils no case and accounts for a whole mode, or for most failures.
+
+        What is left is another mistake, or this one in a case where the program's own conventions bend it.
+        """
         for first in _of_different_mistakes(ranked, FIRSTS):
             left_over = self._left_over((first,))
+            if any(self.fits(shot, ()) for shot in left_over):
+                continue
+            modes = {shot.case.mode for shot in left_over}
             mended = [
                 shot
                 for shot in self._failing
-                if all(shot.case.mode != other.case.mode for other in left_over)
-                and self.leaves_something(shot, (first,))
+                if self.fits(shot, (first,)) and self.leaves_something(shot, (first,))
             ]
-            if len(mended) >= 3 and all(not self.fits(shot, ()) for shot in left_over):
+            mostly = len(mended) >= max(3, MOSTLY * (len(mended) + len(left_over)))
+            if mostly or sum(shot.case.mode not in modes for shot in mended) >= 3:
                 return Explanation((first,), is_whole=False)
         return None
 

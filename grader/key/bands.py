@@ -29,6 +29,7 @@ LINE_END = PLACEMENT_TOLERANCE + 1.5  # pixels at each end of a line that a lega
 _LOWEST_PLACEMENT = combined(SIZE_LESS_ONE, TRUNCATED)
 
 
+@np.errstate(all="ignore")
 def legal_band(scene: Scene, view: View, variant: Variant, picture: Grays) -> Band:
     """`picture` is the case drawn with `variant` alone."""
     steps = variant(LAB)

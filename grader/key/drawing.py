@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from grader.assignment import Case
 from grader.catalogue import Course
 from grader.grays import Grays
-from reference_renderer import LAB, render
+from reference_renderer import LAB, Variant, combined, render
 from reference_renderer.conventions import PIXEL_CENTERS
 from reference_renderer.pipeline import build_model
 from reference_renderer.steps import Model
@@ -60,7 +60,24 @@ class Draughtsman:
         variant = self.course.variant(forms)
         if forms and _leaves_the_rules(build_model(case.scene, case.view, variant(LAB))):
             return _any_picture(picture)
-        return legal_band(case.scene, case.view, variant, picture)
+        band = legal_band(case.scene, case.view, variant, picture)
+        for form in forms:
+            for leeway in self.course.entry(form).leeway:
+                rest = tuple(other for other in forms if other != form)
+                band = self._widened(band, case, rest, leeway)
+        return band
+
+    def _widened(self, band: Band, case: Case, rest: Forms, leeway: Variant) -> Band:
+        """It also admits what `leeway` draws, and insists on no line but those that are there anyway."""
+        variant = combined(self.course.variant(rest), leeway)
+        other = legal_band(case.scene, case.view, variant, render(case.scene, case.view, variant(LAB)))
+        return replace(
+            band,
+            low=np.minimum(band.low, other.low),
+            high=np.maximum(band.high, other.high),
+            needs=self._key.fetch(Band, case, rest).needs,
+            most_ink=max(band.most_ink, other.most_ink),
+        )
 
     def _sketches(self, case: Case, forms: Forms) -> Sketches:
         # Half the size gives the same block means four times as fast. Lines would be twice as thick.
