@@ -97,7 +97,9 @@ class _Sheet:
             for verdict in every
             if verdict.case.mode not in self._unwritten and verdict.case.name not in self._unjudged
         ]
-        return written if any(not verdict.case.hidden for verdict in written) else every
+        # Lines can show a camera, but not which face is cut or hidden.
+        telling = (each for each in written if item.judge != "faces" or each.case.mode != "wire")
+        return written if any(not verdict.case.hidden for verdict in telling) else every
 
     def share(self, item: Item) -> float:
         """An item earns no more than its hidden cases do."""

@@ -2,6 +2,7 @@
 
 import pytest
 
+from docs import gallery
 from grader.catalogue import Course
 from grader.release.coverage import uncaught
 from tests.drawings import CONVENTIONS, bundled_exam
@@ -18,3 +19,8 @@ def test_the_catalogue_covers_every_stage():
 @pytest.mark.parametrize("convention", CONVENTIONS)
 def test_every_form_of_every_mistake_fails_a_public_case(convention):
     assert uncaught(bundled_exam(), CONVENTIONS[convention]) == []
+
+
+def test_the_gallery_is_current():
+    assert (gallery.DOCS / "mistakes.md").read_text() == gallery.page(), "run python -m docs.gallery"
+    assert {path.stem for path in (gallery.DOCS / "images/mistakes").iterdir()} == set(Course().mistakes)

@@ -83,13 +83,32 @@ def _not_advanced(along_spans: bool, along_edges: bool, at_viewport: bool) -> Va
     return variant
 
 
-def _hidden_by_clipped(nearness: Reals, raster: Raster, inside: Mask, mesh: Mesh) -> Reals:
-    _, _, column, row, depth = raster.fragments
-    view, face = mesh.model.view, raster.faces(mesh)
-    pixel = row * view.width + column
-    first_clipped = np.full(view.width * view.height, len(mesh.model.scene.KD))
-    np.minimum.at(first_clipped, pixel[depth >= 0], face[depth >= 0])
-    return np.where(face > first_clipped[pixel], -np.inf, nearness)
+def _hidden_by_clipped(in_any_order: bool) -> Variant:
+    def change(nearness: Reals, raster: Raster, inside: Mask, mesh: Mesh) -> Reals:
+        _, _, column, row, depth = raster.fragments
+        view, face = mesh.model.view, raster.faces(mesh)
+        pixel = row * view.width + column
+        first_clipped = np.full(view.width * view.height, len(mesh.model.scene.KD))
+        np.minimum.at(first_clipped, pixel[depth >= 0], -1 if in_any_order else face[depth >= 0])
+        return np.where(face > first_clipped[pixel], -np.inf, nearness)
+
+    return after(nearness=change)
+
+
+def _limits_from(sides: tuple[int, ...], other_fraction: bool) -> Variant:
+    """These sides take the other direction's fraction, or else its number of pixels."""
+
+    def inside(column: Indices, row: Indices, view: View) -> Mask:
+        viewport, aspect = list(view.viewport), view.width / view.height
+        for side in sides:
+            viewport[side] = (
+                view.viewport[side ^ 2]
+                if other_fraction
+                else viewport[side] * aspect ** (1 if side > 1 else -1)
+            )
+        return in_viewport(column, row, replace(view, viewport=tuple(viewport)))
+
+    return swap(in_viewport=inside)
 
 
 _SIDES_AND_PLANES = [(True, True), (True, False), (False, True)]
@@ -200,6 +219,19 @@ MISTAKES = [
         "Where the front plane cuts an object open, its inside is black.",
         "A clipped pixel must leave the depth buffer alone. Check the order of your tests.",
         4,
-        [after(nearness=_hidden_by_clipped)],
+        [_hidden_by_clipped(False), _hidden_by_clipped(True)],
+    ),
+    Entry(
+        "limit-from-wrong-side",
+        "A viewport limit from the wrong numbers",
+        "With a partial viewport, or a picture that is not square, one side is cut in the wrong place.",
+        "Columns go with the width, left and right; rows with the height, bottom and top. Look for a copied line.",
+        4,
+        [
+            _limits_from(sides, fraction)
+            for sides in [(0,), (1,), (0, 1), (2,), (3,), (2, 3)]
+            for fraction in (False, True)
+        ],
+        modes=MODES,
     ),
 ]

@@ -58,6 +58,10 @@ def _one_depth(depths: Callable[[Model], Reals]) -> list[Variant]:
     ]
 
 
+def _mean_of_each_part(polygons: Polygons, _: Model) -> Reals:
+    return np.repeat(group_means(polygons.screen[2], polygons.starts), polygons.sizes)
+
+
 def _from_pn(polygons: Polygons, model: Model) -> Reals:
     view = model.view
     return (view.e * (1 - polygons.h) - view.front) / (view.front - view.back)
@@ -127,7 +131,12 @@ MISTAKES = [
         "Faces that pierce each other do not: one hides the other whole.",
         "Depth changes across a face, so it is interpolated for each pixel. Sorting faces is not enough.",
         7,
-        [*_one_depth(_mean_depths), *_one_depth(_center_depths), *_one_depth(_first_depths)],
+        [
+            *_one_depth(_mean_depths),
+            *_one_depth(_center_depths),
+            *_one_depth(_first_depths),
+            _depths(_mean_of_each_part),
+        ],
     ),
     Entry(
         "depth-not-stepped-across",

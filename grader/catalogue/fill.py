@@ -1,6 +1,7 @@
 """Mistakes in turning a face into pixels."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,7 +15,7 @@ from reference_renderer.scanline import Crossings, Edges, Fragments, Spans, Step
 from reference_renderer.splits import fan
 from reference_renderer.steps import Model
 
-from .entry import WHOLE_FACES, Entry, Rule
+from .entry import WHOLE_FACES, Entry, Rule, has_polygons
 
 
 def _rows_of_crossings(
@@ -111,6 +112,12 @@ def _boxes(polygons: Polygons, *_: object) -> Polygons:
     for axis, at_high in enumerate([(0, 1, 1, 0), (0, 0, 1, 1)]):
         boxes.screen[axis] = np.where(at_high, high[axis, :, None], low[axis, :, None]).ravel()
     return boxes
+
+
+def _has_long_edge_on(side: int, polygons: Polygons, _: Model) -> Mask:
+    corners = polygons.starts[:-1, None] + np.arange(3)
+    by_row = np.take_along_axis(corners, polygons.screen[1, corners].argsort(axis=1), axis=1)
+    return side * _signed_areas(polygons.rebuilt(polygons.face, np.full(len(corners), 3), by_row.ravel())) > 0
 
 
 _BY_COLUMN = _pairs(lambda crossings: crossings.column)
@@ -245,5 +252,14 @@ MISTAKES = [
         "The box only says which pixels to try. Check the test of whether each is inside the face.",
         10,
         [combined(split, after(polygons=_boxes)) for split in (WHOLE_FACES, triangles(0))],
+    ),
+    Entry(
+        "long-edge-on-one-side",
+        "A triangle's long edge assumed on one side",
+        "About half of all triangles are missing, whichever way they wind.",
+        "The edge from the lowest vertex to the highest can be on the left or on the right.",
+        7,
+        [combined(triangles(1), _only(partial(_has_long_edge_on, side))) for side in (1, -1)],
+        any_picture=has_polygons,
     ),
 ]

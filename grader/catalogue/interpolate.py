@@ -1,6 +1,7 @@
 """Mistakes in carrying intensity, position and normal across a face."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -90,7 +91,7 @@ def _whole_gray_steps(
     return LAB.span_values(values, spans, pixels, chosen, whole_step if len(values) == 1 else step)
 
 
-def _steps_when_drawn(spans: Spans, pixels: Fragments) -> Reals:
+def _steps_when_drawn(planes_count: bool, spans: Spans, pixels: Fragments) -> Reals:
     """For each fragment, how many before it in its span passed the tests as they were drawn."""
     depth = np.where(LAB.between_planes(pixels.depth), pixels.depth, -1)
     order = np.lexsort((pixels.span, pixels.column, pixels.row))
@@ -100,7 +101,7 @@ def _steps_when_drawn(spans: Spans, pixels: Fragments) -> Reals:
     # Adding the pixel's number lets one running maximum serve as every pixel's depth buffer.
     buffer = np.maximum.accumulate(2 * pixel + depth[order])
     drawn = np.zeros(len(order))
-    drawn[order] = (np.diff(buffer, prepend=0) > 0) & (depth[order] > -1)
+    drawn[order] = np.where(depth[order] > -1, np.diff(buffer, prepend=0) > 0, not planes_count)
     before = np.cumsum(drawn) - drawn
     steps: Reals = before - before[np.searchsorted(pixels.span, pixels.span)]
     return steps
@@ -274,7 +275,10 @@ MISTAKES = [
         "Streaks trail to the right of whatever hides part of a face.",
         "A span's values must advance at every pixel, whether or not it passes the tests.",
         4,
-        [combined(WHOLE_FACES, _span_offsets(_steps_when_drawn))],
+        [
+            combined(WHOLE_FACES, _span_offsets(partial(_steps_when_drawn, planes)))
+            for planes in (True, False)
+        ],
         any_grays=lambda _, view: view.viewport != (0, 1, 0, 1),
     ),
     Entry(

@@ -150,4 +150,13 @@ MISTAKES = [
         ],
         modes=FILLED,
     ),
+    Entry(
+        "last-light-twice",
+        "Last light counted twice",
+        "The view's last light is twice as bright as it should be.",
+        "A loop that tests for the end of the file before it reads goes round once too often.",
+        4,
+        [view_with(lambda view: {"lights": view.lights + view.lights[-1:]})],
+        modes=FILLED,
+    ),
 ]

@@ -34,11 +34,11 @@ def _pins_of_length(length: float) -> Variant:
     return _pins(lambda scene: scene.points + length * scene.normals)
 
 
-def _minor_axis(ordered: bool, change: Callable[[Reals], Reals]) -> Variant:
+def _minor_axis(ordered: bool, change: Callable[[Reals], Reals], axes: tuple[int, ...] = (0, 1)) -> Variant:
     def bend(lines: Lines, *_: object) -> Lines:
         backward = ordered & (_along(lines) < 0)
         start, end = np.where(backward, lines.end, lines.start), np.where(backward, lines.start, lines.end)
-        minor = np.arange(3)[:, None] == 1 - is_steep(lines)
+        minor = (np.arange(3)[:, None] == 1 - is_steep(lines)) & np.isin(1 - is_steep(lines), axes)
         return Lines(start, np.where(minor, start + change(end - start), end))
 
     return after(lines=bend)
@@ -180,6 +180,7 @@ MISTAKES = [
                 for ordered in (True, False)
                 for change in (np.abs, lambda run: np.maximum(run, 0))
             ),
+            *(_minor_axis(ordered, np.abs, (axis,)) for ordered in (True, False) for axis in (0, 1)),
             _one_axis_only_increases(0),
             _one_axis_only_increases(1),
         ],

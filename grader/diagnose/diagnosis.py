@@ -3,9 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from grader.assignment import Case
 from grader.compare.verdict import Verdict, judge
-from grader.grays import Grays, difference
 from grader.key import AnswerKey, Forms, Mistake
 from grader.result import Finding, Outcome, TraceDifference
 from grader.text import listed
@@ -89,12 +87,6 @@ def diagnose(
 
 
 def _account(shots: Sequence[Shot], verdicts: Sequence[Verdict], key: AnswerKey, baseline: Forms) -> _Account:
-    references = {verdict.case.name: verdict.reference.picture for verdict in verdicts}
-
-    def nearest(case: Case, choices: list[Grays]) -> Grays:
-        reference = references[case.name]
-        return min(choices, key=lambda choice: int(difference(choice, reference).sum()), default=reference)
-
     def explained(shots: Sequence[Shot], framing: tuple[str, ...] = ()) -> _Account:
         sized = [shot for shot in shots if shot.has_right_size]
         search = Search(key, baseline, _telling(sized, verdicts))
@@ -102,7 +94,7 @@ def _account(shots: Sequence[Shot], verdicts: Sequence[Verdict], key: AnswerKey,
 
     if is_not_scaled(shots):
         return explained([shot for shot in shots if shot.case.mode == "wire"], ("not-scaled",))
-    if undone := undo_framing(shots, nearest):
+    if undone := undo_framing(shots, {verdict.case.name: verdict for verdict in verdicts}):
         account = explained(undone[1], (undone[0],))
         # A wrong size is its own evidence. A gray that fills the picture may be a face's.
         if account.explanation.is_whole or not all(shot.has_right_size for shot in shots):

@@ -76,10 +76,12 @@ class Search:
         for form in [form for form, changes_all in ranked if changes_all][:SINGLES]:
             if all(form.mistake != other.mistake for other in fitting) and self._fits_all((form,)):
                 fitting.append(form)
+        # One picture is too little to say that a mistake is in one mode's code and not in the others'.
+        if len(fitting) > 1 or len(self._failing) == 1:
+            everywhere = [form for form in fitting if self.is_in_every_mode(form)]
+            fitting = everywhere or fitting * (len(self._failing) > 1)
         if not fitting:
             return None
-        if len(fitting) > 1:
-            fitting = [form for form in fitting if self.is_in_every_mode(form)] or fitting
         best, *others = fitting
         evident = any(self.leaves_something(shot, (best,)) for shot in self._failing)
         return Explanation((best,), look_alikes=tuple(form.mistake for form in others), is_evident=evident)
@@ -136,7 +138,7 @@ class Search:
                 if self.fits(shot, (first,)) and self.leaves_something(shot, (first,))
             ]
             mostly = len(mended) >= max(3, MOSTLY * (len(mended) + len(left_over)))
-            if mostly or sum(shot.case.mode not in modes for shot in mended) >= 3:
+            if mostly or sum(shot.case.mode not in modes for shot in mended) >= 2:
                 return Explanation((first,), is_whole=False)
         return None
 
@@ -165,7 +167,7 @@ class Search:
 
 def _without_cracks(picture: Grays) -> Grays:
     """Cracks darken a sketch, which would favour whatever else darkens it."""
-    closed = spread(spread(picture, 1, 1, np.maximum, 0), 1, 1, np.minimum, 255)
+    closed = spread(spread(picture, 2, 2, np.maximum, 0), 2, 2, np.minimum, 255)
     return np.where(picture == 0, closed, picture)
 
 

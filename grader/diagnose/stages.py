@@ -156,12 +156,17 @@ def _filled_symptom(failed: Sequence[Verdict], filled: Sequence[Verdict]) -> Sym
         verdict for verdict in failed if verdict.case.isolates == "fill" or _is_of_separate_faces(verdict)
     ]
 
+    clipping = [verdict for verdict in filled if verdict.case.isolates == "clip"]
+    is_all_cut = bool(clipping) and all(verdict in misshapen for verdict in clipping)
+    if any(verdict.is_blank and verdict.case.view.lights for verdict in alone) or (is_all_cut and not alone):
+        return _CUT
     if spills or (any(verdict in misshapen for verdict in alone) and not lit_wrongly and not only_smooth):
         return _FILL
+    shows_other_faces = any(_share(verdict, "faces") < 0.97 for verdict in failed)
     if (
         not alone
         and "depth" in _isolated(failed)
-        and not (only_smooth and "interpolate" in _isolated(failed))
+        and (not only_smooth or (shows_other_faces and "interpolate" not in _isolated(failed)))
     ):
         return _OVERLAPS
     if only_smooth:
@@ -201,14 +206,14 @@ def _symptom(verdicts: Sequence[Verdict]) -> Symptom:
     ):
         return _GROUND
     if not wire and any(verdict.case.mode == "wire" for verdict in verdicts):
-        # Only the filled camera case has a partial viewport with nothing across its sides.
-        if "camera" in _isolated(misshapen) and _isolated(failed) <= {"camera", "clip"}:
-            return _MOVED if any(_share(verdict, "grays") < 0.97 for verdict in misshapen) else _CUT
         return _filled_symptom(filled, [verdict for verdict in verdicts if verdict.case.mode != "wire"])
     if 2 * sum(map(_is_scrambled, filled)) > len(filled):
         return _SCRAMBLED
     if not misshapen:
-        return _JOINED if wire else _filled_symptom(filled, filled)
+        # Only a misread normal spoils both the pins and the light. Otherwise there are two mistakes.
+        if wire and "light" in _isolated(filled):
+            return _JOINED
+        return _WIRE if len(wire) > len(filled) else _filled_symptom(filled, filled)
     if all(_share(verdict, "grays") > 0.97 for verdict in filled):
         at_limits = "clip" in _isolated(misshapen) and "fill" not in _isolated(failed)
         if at_limits or all(_share(verdict, "extra") < NOTICEABLE for verdict in failed):

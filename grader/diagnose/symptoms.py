@@ -1,18 +1,20 @@
 """Mistakes with too many forms for a key, which are known by their symptom instead."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from grader.assignment import Case
 from grader.compare.fit import GAPPED, GRAY, MISSING, STRAY, THICK, Fit, fit, is_gray, outside_band
-from grader.grays import Grays, count, deep_inside, near
+from grader.compare.verdict import Verdict
+from grader.grays import Grays, count, deep_inside, difference, near
 from grader.key import Band
+from grader.key.records import GRAY_TOLERANCE
 
 LEAST_SYMPTOM = 30  # pixels; fewer could be anything
-STREAK = 4  # a streak runs at least this far to either side of one of its pixels
+SHORT_STREAK, LONG_STREAK = 2, 8  # how far a streak runs to either side of its middle pixel
 
 # The counts that each symptom of lines may push over their limits.
 _FORGIVEN = {
@@ -39,17 +41,16 @@ class Misfit(NamedTuple):
     fit: Fit
 
 
-def undo_framing(
-    shots: Sequence[Shot], nearest: Callable[[Case, list[Grays]], Grays]
-) -> tuple[str, list[Shot]] | None:
+def undo_framing(shots: Sequence[Shot], verdicts: Mapping[str, Verdict]) -> tuple[str, list[Shot]] | None:
     """A mistake in the size or the background that the pictures alone show, and the pictures without it."""
     odd = [shot for shot in shots if not shot.has_right_size]
     if (
-        odd
-        and len({picture.shape for _, picture in shots}) == 1
-        and len({(c.width, c.height) for c, _ in odd}) > 1
+        len({picture.shape for _, picture in shots}) == 1
+        and len({(case.width, case.height) for case, _ in odd}) > 1
     ):
-        return "size-fixed", [Shot(case, nearest(case, _resized(case, picture))) for case, picture in shots]
+        return "size-fixed", [
+            Shot(case, _fitted(case, picture, verdicts[case.name])) for case, picture in shots
+        ]
     if odd and all(picture.shape == (case.width, case.height) for case, picture in odd):
         return "size-exchanged", [
             Shot(case, picture.reshape(case.height, case.width)) for case, picture in shots
@@ -57,18 +58,18 @@ def undo_framing(
 
     commonest = Counter(int(np.bincount(picture[::4, ::4].ravel()).argmax()) for _, picture in shots)
     for background, times in commonest.most_common(1):
-        if background > 2 and times >= 0.5 * len(shots):
-            # The object may have the same gray here and there, so the key settles each such pixel.
+        if background > GRAY_TOLERANCE and 2 * times >= len(shots) and not odd:
+            # The object may have the same gray here and there, so only what may be background is cleared.
             return "background-not-black", [
-                Shot(case, _cleared(picture, background, nearest(case, []))) for case, picture in shots
+                Shot(case, picture * ((picture != background) | (verdicts[case.name].band.low > 0)))
+                for case, picture in shots
             ]
     return None
 
 
-def _cleared(picture: Grays, background: int, reference: Grays) -> Grays:
-    if picture.shape != reference.shape:
-        return picture
-    return np.where((picture == background) & near(reference == 0, 3), 0, picture).astype(np.uint8)
+def _fitted(case: Case, picture: Grays, verdict: Verdict) -> Grays:
+    reference = verdict.reference.picture
+    return min(_resized(case, picture), key=lambda choice: int(difference(choice, reference).sum()))
 
 
 def _resized(case: Case, picture: Grays) -> list[Grays]:
@@ -119,18 +120,19 @@ def _is_right_but_for_thin_lines(misfit: Misfit) -> bool:
 def _fill_symptom(misfits: Sequence[Misfit]) -> str | None:
     if not all(map(_is_right_but_for_thin_lines, misfits)):
         return None
-    wrong_count = holes = streaks = 0
+    wrong_count = holes = short_streaks = long_streaks = 0
     for picture, band, _ in misfits:
         wrong = outside_band(picture, band)
         wrong_count += count(wrong)
         holes += count(wrong & (picture == band.background))
-        low = wrong & ~near(deep_inside(wrong, 1), 1)
         # Stripes of wrong grays within a face are a fault of interpolation, not of the outline.
         off_outline = (picture == band.background) | is_gray(band.high, band.background)
-        streaks += count(near(deep_inside(low, 0, STREAK), 0, STREAK) & off_outline)
+        low = wrong & off_outline & ~near(deep_inside(wrong, 1), 1)
+        short_streaks += count(near(deep_inside(low, 0, SHORT_STREAK), 0, SHORT_STREAK))
+        long_streaks += count(near(deep_inside(low, 0, LONG_STREAK), 0, LONG_STREAK))
     if wrong_count < LEAST_SYMPTOM:
         return None
-    if streaks > 0.6 * max(holes, 0.5 * wrong_count):
+    if long_streaks >= LEAST_SYMPTOM and short_streaks > 0.6 * max(holes, 0.5 * wrong_count):
         return "row-streaks"
     # Over a closed body a crack shows the far wall, so not every one is black.
     return "cracks" if holes > 0.35 * wrong_count else None

@@ -1,0 +1,34 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint benchmark accuracy
+
+demo: .venv/installed
+	rm -rf build/class
+	$(BIN)/python submissions/assemble.py build/class
+	$(BIN)/grader grade build/class --out build/graded
+
+test: .venv/installed-for-tests
+	$(BIN)/pytest -n auto --maxprocesses 4
+
+lint: .venv/installed-for-tests
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+benchmark: .venv/installed
+	$(BIN)/python -m benchmarks.speed
+
+accuracy: .venv/installed
+	$(BIN)/python -m benchmarks.accuracy
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+.venv/installed-for-tests: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable ".[dev]"
+	touch $@ .venv/installed

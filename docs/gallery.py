@@ -1,0 +1,67 @@
+"""Writes docs/mistakes.md and its pictures from the catalogue: `python -m docs.gallery`."""
+
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from grader.assignment import Case, load_assignment
+from grader.catalogue import CATALOGUE, Course
+from grader.catalogue.course import as_variant
+from grader.key import Form, Mistake
+from reference_renderer import LAB, render
+
+DOCS = Path(__file__).parent
+SIDE = 132
+INTRODUCTION = """# The catalogue of mistakes
+
+These are the {count} mistakes that the grader can name. Each pair of pictures shows the right one on the
+left and the mistake on the right, on a public case where they differ. A cost is in points of 100; a mode that
+is not written loses that mode's points instead. `grader render SCENE VIEW IMAGE --mistake ID` draws one.
+
+`python -m docs.gallery` writes this page from `grader/catalogue/`.
+"""
+
+
+def page() -> str:
+    mistakes = Course().mistakes.values()
+    lines = [INTRODUCTION.format(count=len(mistakes))]
+    for stage, group in groupby(mistakes, key=lambda mistake: mistake.stage):
+        lines += [f"## {stage.capitalize()}\n", "| right, wrong | mistake | cost |", "| --- | --- | --- |"]
+        for mistake in group:
+            words = f"**{mistake.title}** `{mistake.id}`<br>{mistake.sees} {mistake.hint}".replace("e*n", r"e\*n")
+            cost = "the mode" if mistake.forfeits else f"{mistake.cost:g}"
+            lines.append(f"| ![](images/mistakes/{mistake.id}.png) | {words} | {cost} |")
+        lines.append("")
+    return "\n".join(lines)
+
+
+def illustration(mistake: Mistake, cases: list[Case], course: Course) -> Image.Image:
+    steps = as_variant(CATALOGUE[mistake.id].forms[0])(LAB)
+    drawn = [
+        (case, render(case.scene, case.view), render(case.scene, case.view, steps))
+        for case in cases
+        if course.can_change(Form(mistake.id, 0), case.mode)
+    ]
+
+    def clarity(candidate: tuple[Case, np.ndarray, np.ndarray]) -> float:
+        case, right, wrong = candidate
+        change = np.abs(right - wrong.astype(float)).mean() if right.shape == wrong.shape else 255
+        return change * (3 if case.isolates == mistake.stage else 1) * (1 if wrong.any() else 0.01)
+
+    sheet = Image.new("L", (2 * SIDE + 4, SIDE), 90)
+    for place, picture in enumerate(max(drawn, key=clarity)[1:]):
+        small = Image.fromarray(picture)
+        small.thumbnail((SIDE, SIDE), Image.Resampling.BOX)
+        sheet.paste(small, (place * (SIDE + 4) + (SIDE - small.width) // 2, (SIDE - small.height) // 2))
+    return sheet
+
+
+if __name__ == "__main__":
+    (DOCS / "mistakes.md").write_text(page())
+    for stale in (DOCS / "images/mistakes").glob("*.png"):
+        stale.unlink()
+    course, small_cases = Course(), [case for case in load_assignment(None).cases if case.is_small]
+    for each in course.mistakes.values():
+        illustration(each, small_cases, course).save(DOCS / f"images/mistakes/{each.id}.png", optimize=True)
