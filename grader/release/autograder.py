@@ -71,7 +71,10 @@ def _grade(root: Path, memory_mb: int) -> Json:
 
 
 def run(root: Path, memory_mb: int) -> None:
-    content = encode(_grade(root, memory_mb))
+    try:
+        content = encode(_grade(root, memory_mb))
+    except KeyboardInterrupt:
+        sys.exit("Stopped, because the container's time was nearly up.")
     draft = root / "results/results.draft"
     draft.write_bytes(content)
     draft.replace(draft.with_suffix(".json"))
