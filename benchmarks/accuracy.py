@@ -75,7 +75,7 @@ def report(chosen: list[Sample], results: dict[str, dict]) -> None:
     for title, is_named in (("named", True), ("unnamed", False)):
         scores = [score(sample) for sample in singles if bool(names(sample)) == is_named]
         console.print(
-            f"{len(scores)} {title} single mistakes: mean mark {fmean(scores):.1f}, median {median(scores):.1f}"
+            f"{len(scores)} {title} singles: mean mark {fmean(scores):.1f}, median {median(scores):.1f}"
         )
 
 

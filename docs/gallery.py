@@ -30,7 +30,9 @@ def page() -> str:
     for stage, group in groupby(mistakes, key=lambda mistake: mistake.stage):
         lines += [f"## {stage.capitalize()}\n", "| right, wrong | mistake | cost |", "| --- | --- | --- |"]
         for mistake in group:
-            words = f"**{mistake.title}** `{mistake.id}`<br>{mistake.sees} {mistake.hint}".replace("e*n", r"e\*n")
+            words = f"**{mistake.title}** `{mistake.id}`<br>{mistake.sees} {mistake.hint}".replace(
+                "e*n", r"e\*n"
+            )
             cost = "the mode" if mistake.forfeits else f"{mistake.cost:g}"
             lines.append(f"| ![](images/mistakes/{mistake.id}.png) | {words} | {cost} |")
         lines.append("")

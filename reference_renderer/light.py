@@ -93,4 +93,5 @@ def total(ambient: Reals, lights: list[Terms]) -> Reals:
 
 
 def gray(intensity: Reals) -> Grays:
-    return (255 * np.fmin(np.fmax(intensity, 0), 1) + 0.5).astype(np.uint8)
+    clamped: Reals = np.fmin(np.fmax(intensity, 0), 1)
+    return (255 * clamped + 0.5).astype(np.uint8)

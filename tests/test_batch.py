@@ -6,10 +6,10 @@ import pytest
 
 from grader.batch.flags import with_class_flags
 from grader.batch.folder import OutputFolder, file_name
-from grader.workers import run_in_workers
 from grader.batch.store import Store
 from grader.errors import InputError
 from grader.result import OriginalObject, Submission
+from grader.workers import run_in_workers
 
 
 @pytest.fixture

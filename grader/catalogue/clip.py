@@ -12,7 +12,7 @@ from reference_renderer.faces import Polygons
 from reference_renderer.scanline import Crossings, Edges, Fragments, Spans, Stepper, fragments, in_viewport
 from reference_renderer.steps import Mesh, Model, Raster, Steps
 
-from .entry import SMOOTH, WHOLE_FACES, Entry
+from .entry import WHOLE_FACES, Entry
 
 
 def _open_sides(*sides: int) -> Variant:
@@ -54,31 +54,40 @@ def _clamped(limits: Callable[[View], tuple[float, ...]]) -> Variant:
     return after(place=change)
 
 
-def _not_advanced(along_spans: bool, along_edges: bool, at_viewport: bool) -> Variant:
+def _not_advanced(at_viewport: bool, *what: str) -> Variant:
     """Values start afresh at the border, as though the span or the edge began there."""
 
     def variant(steps: Steps) -> Steps:
-        border = [0.0, 0.0]
+        border = [0.0, 0.0]  # the steps below are not given the view
 
-        def note_border(view: View, _: View) -> View:
-            border[:] = view.viewport_in_pixels[::2] if at_viewport else (0, 0)
-            return view
+        def note_border(polygons: Polygons, _: Polygons, model: Model) -> Polygons:
+            border[:] = model.view.viewport_in_pixels[::2] if at_viewport else (0, 0)
+            return polygons
+
+        def restarted(pixels: Fragments) -> Fragments:
+            return pixels._replace(offset=np.minimum(pixels.offset, pixels.column - border[0]))
 
         def span_values(
             values: Reals, spans: Spans, pixels: Fragments, chosen: Indices, step: Stepper
         ) -> Reals:
-            offset = np.minimum(pixels.offset, pixels.column - border[0]) if along_spans else pixels.offset
-            return steps.span_values(values, spans, pixels._replace(offset=offset), chosen, step)
+            return steps.span_values(values, spans, restarted(pixels), chosen, step)
 
         def edge_values(polygons: Polygons, edges: Edges, crossings: Crossings, step: Stepper) -> Reals:
-            offset = (
-                np.minimum(crossings.offset, crossings.row - border[1]) if along_edges else crossings.offset
-            )
+            offset = np.minimum(crossings.offset, crossings.row - border[1])
             return steps.edge_values(polygons, edges, crossings._replace(offset=offset), step)
 
-        return combined(after(view=note_border), swap(span_values=span_values, edge_values=edge_values))(
-            steps
-        )
+        def depth(
+            pixels: Fragments, crossings: Crossings, spans: Spans, _: range, step: Stepper
+        ) -> Fragments:
+            every = np.arange(len(pixels.span))
+            return pixels._replace(depth=span_values(crossings.depth[None], spans, pixels, every, step)[0])
+
+        changes = {
+            "spans": swap(span_values=span_values),
+            "edges": swap(edge_values=edge_values),
+            "depth": after(fragments=depth),
+        }
+        return combined(after(polygons=note_border), *(changes[name] for name in what))(steps)
 
     return variant
 
@@ -95,17 +104,14 @@ def _hidden_by_clipped(in_any_order: bool) -> Variant:
     return after(nearness=change)
 
 
-def _limits_from(sides: tuple[int, ...], other_fraction: bool) -> Variant:
-    """These sides take the other direction's fraction, or else its number of pixels."""
+def _limits_from(sides: tuple[int, ...], other_fraction: bool, other_length: bool) -> Variant:
+    """These sides take the other direction's fraction, its number of pixels, or both."""
 
     def inside(column: Indices, row: Indices, view: View) -> Mask:
         viewport, aspect = list(view.viewport), view.width / view.height
         for side in sides:
-            viewport[side] = (
-                view.viewport[side ^ 2]
-                if other_fraction
-                else viewport[side] * aspect ** (1 if side > 1 else -1)
-            )
+            viewport[side] = view.viewport[side ^ 2 if other_fraction else side]
+            viewport[side] *= (aspect if side > 1 else 1 / aspect) if other_length else 1
         return in_viewport(column, row, replace(view, viewport=tuple(viewport)))
 
     return swap(in_viewport=inside)
@@ -207,11 +213,10 @@ MISTAKES = [
         "When a span or an edge starts at the border instead of its own end, its values must skip as far.",
         4,
         [
-            _not_advanced(*along, at_viewport)
-            for along in [(True, False), (False, True), (True, True)]
+            _not_advanced(at_viewport, *what)
+            for what in [["spans"], ["edges"], ["spans", "edges"], ["spans", "depth"]]
             for at_viewport in (False, True)
         ],
-        modes=SMOOTH,
     ),
     Entry(
         "clipped-pixel-stores-depth",
@@ -225,12 +230,16 @@ MISTAKES = [
         "limit-from-wrong-side",
         "A viewport limit from the wrong numbers",
         "With a partial viewport, or a picture that is not square, one side is cut in the wrong place.",
-        "Columns go with the width, left and right; rows with the height, bottom and top. Look for a copied line.",
+        "Columns go with the width, left and right, and rows with the height, bottom and top.",
         4,
         [
-            _limits_from(sides, fraction)
-            for sides in [(0,), (1,), (0, 1), (2,), (3,), (2, 3)]
-            for fraction in (False, True)
+            *(
+                _limits_from(sides, *others)
+                for sides in [(0,), (1,), (0, 1), (2,), (3,), (2, 3)]
+                for others in [(True, False), (False, True), (True, True)]
+            ),
+            after(in_viewport=lambda inside, _, row, view: inside & (row < view.width)),
+            after(in_viewport=lambda inside, column, _, view: inside & (column < view.height)),
         ],
         modes=MODES,
     ),

@@ -103,7 +103,8 @@ def _steps_when_drawn(planes_count: bool, spans: Spans, pixels: Fragments) -> Re
     drawn = np.zeros(len(order))
     drawn[order] = np.where(depth[order] > -1, np.diff(buffer, prepend=0) > 0, not planes_count)
     before = np.cumsum(drawn) - drawn
-    steps: Reals = before - before[np.searchsorted(pixels.span, pixels.span)]
+    first = np.searchsorted(pixels.span, pixels.span)
+    steps: Reals = pixels.offset[first] + before - before[first]
     return steps
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from msgspec.structs import replace
+
 from grader.compare.verdict import Verdict, judge
 from grader.key import AnswerKey, Forms, Mistake
 from grader.result import Finding, Outcome, TraceDifference
@@ -12,6 +14,8 @@ from .naming import Explanation, Search
 from .runs import run_findings
 from .stages import blank_finding, unnamed_finding
 from .symptoms import Shot, is_accounted_for, is_not_scaled, undo_framing
+
+_BESIDE_A_NAMED_ONE = "Fix the mistake above first: this may be more of it, or a second one."
 
 
 @dataclass(frozen=True)
@@ -75,7 +79,10 @@ def diagnose(
     left = [verdict for verdict in rest if not verdict.passed]
     if left:
         suspects = [] if account.explanation.is_evident else _suspects(account, key)
-        ranked.append((len(left) - bool(named), unnamed_finding(rest, suspects, None if named else trace)))
+        finding = unnamed_finding(rest, suspects, None if named else trace)
+        if named:
+            finding = replace(finding, message=f"{_BESIDE_A_NAMED_ONE} {finding.message}")
+        ranked.append((0 if named else len(left), finding))
 
     ranked.sort(key=lambda weighed: -weighed[0])
     unwritten = {*silent, *(mode for mistake in named for mode in mistake.forfeits)}
@@ -103,10 +110,14 @@ def _account(shots: Sequence[Shot], verdicts: Sequence[Verdict], key: AnswerKey,
 
 
 def _telling(shots: Sequence[Shot], verdicts: Sequence[Verdict]) -> Sequence[Shot]:
-    """The small public cases, where they show the fault, so that a self-check names what staff will."""
-    passed = {verdict.case.name for verdict in verdicts if verdict.passed}
-    small = [shot for shot in shots if shot.case.is_small and not shot.case.hidden]
-    return small if any(shot.case.name not in passed for shot in small) else shots
+    """The small public cases, which a self-check has too. More, where they show too little of the fault."""
+    failed = {verdict.case.name for verdict in verdicts if not verdict.passed}
+    small = [shot for shot in shots if shot.case.is_small]
+    public = [shot for shot in small if not shot.case.hidden]
+    for chosen, least in ((public, 2), (small, 1)):
+        if sum(shot.case.name in failed for shot in chosen) >= least:
+            return chosen
+    return shots
 
 
 def _still_wrong(account: _Account, failed: set[str]) -> dict[str, float]:

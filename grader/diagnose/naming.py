@@ -13,7 +13,7 @@ from grader.compare.fit import fit
 from grader.grays import Grays, spread
 from grader.key import AnswerKey, Band, Form, Forms, sketch
 
-from .symptoms import Misfit, Shot, symptoms_of
+from .symptoms import Misfit, Shot, is_right_but_for_thin_lines, symptoms_of
 
 RANKING_CASES, SECOND_RANKING_CASES = 6, 4
 SINGLES, FIRSTS, SECONDS = 8, 3, 4  # how many of the best-ranked forms are tried
@@ -138,15 +138,26 @@ class Search:
                 if self.fits(shot, (first,)) and self.leaves_something(shot, (first,))
             ]
             mostly = len(mended) >= max(3, MOSTLY * (len(mended) + len(left_over)))
-            if mostly or sum(shot.case.mode not in modes for shot in mended) >= 2:
+            in_other_modes = [shot.case.mode for shot in mended if shot.case.mode not in modes]
+            # Lines and faces are drawn by different code, so less evidence parts their mistakes.
+            is_apart = len({mode == "wire" for mode in modes}) == 1 and all(
+                (mode == "wire") != ("wire" in modes) for mode in in_other_modes
+            )
+            if mostly or len(in_other_modes) >= (2 if is_apart else 3):
                 return Explanation((first,), is_whole=False)
         return None
+
+    def _has_wrong_patch(self, shot: Shot, forms: Forms) -> bool:
+        misfit = self.misfit(shot, forms)
+        return misfit is None or shot.case.mode == "wire" or not is_right_but_for_thin_lines(misfit)
 
     def _rank(self, forms: Forms, failing: list[Shot], most_cases: int) -> list[tuple[Form, bool]]:
         """Further forms that bring the key nearer, best first, and whether each changes all cases tried."""
         every = self._key.forms
         gain, changes_all = np.zeros(len(every)), np.ones(len(every), dtype=bool)
-        for shot in list(_across_modes(failing))[:most_cases]:
+        # Thin lines of wrong pixels hardly show in a sketch.
+        patchy = [shot for shot in failing if self._has_wrong_patch(shot, forms)]
+        for shot in list(_across_modes(patchy or failing))[:most_cases]:
             stack = self._key.sketches(shot.case, self._baseline + forms)
             if stack is None:
                 return [(form, True) for form in every if form.transform]

@@ -27,7 +27,7 @@ class Symptom(NamedTuple):
 _WIRE = Symptom(
     "wire",
     "Lines wrong",
-    "The filled modes put everything in its place, but wire mode has lines that are missing or astray.",
+    "The vertices are in their places, but wire mode has lines that are missing or astray.",
     "See in the difference picture what the wrong lines share: a direction, a slope, or being pins.",
 )
 _CUT = Symptom(
@@ -162,11 +162,10 @@ def _filled_symptom(failed: Sequence[Verdict], filled: Sequence[Verdict]) -> Sym
         return _CUT
     if spills or (any(verdict in misshapen for verdict in alone) and not lit_wrongly and not only_smooth):
         return _FILL
-    shows_other_faces = any(_share(verdict, "faces") < 0.97 for verdict in failed)
     if (
         not alone
         and "depth" in _isolated(failed)
-        and (not only_smooth or (shows_other_faces and "interpolate" not in _isolated(failed)))
+        and not (only_smooth and "interpolate" in _isolated(failed))
     ):
         return _OVERLAPS
     if only_smooth:
@@ -194,7 +193,8 @@ def _symptom(verdicts: Sequence[Verdict]) -> Symptom:
     if _isolated(failed) == {"clip"}:
         return _CUT
     if not filled:
-        return _WIRE
+        is_alone = all(verdict.case.mode == "wire" for verdict in verdicts)
+        return _MOVED if is_alone and not any(map(_fills_the_same_box, wire)) else _WIRE
     if (
         all(
             _share(verdict, "extra") > 0.2
@@ -267,7 +267,7 @@ def blank_finding(
         return Finding(stage, None, message, hint, title=f"No {listed(modes)} mode")
 
     suspects: Sequence[str]
-    if any(verdict.passed for verdict in others):
+    if others and all(verdict.passed for verdict in others):
         stage, suspects = "depth", _BLANK_FILL
         message = "Wire mode is right, so the camera is, but the filled modes draw nothing."
         hint = "If you have written them, print one pixel's depth and see which test rejects it."

@@ -110,7 +110,7 @@ def _line_symptom(misfits: Sequence[Misfit]) -> str | None:
     return None
 
 
-def _is_right_but_for_thin_lines(misfit: Misfit) -> bool:
+def is_right_but_for_thin_lines(misfit: Misfit) -> bool:
     picture, band, _ = misfit
     wrong = outside_band(picture, band)
     patches = near(deep_inside(wrong, 2), 3)
@@ -118,7 +118,7 @@ def _is_right_but_for_thin_lines(misfit: Misfit) -> bool:
 
 
 def _fill_symptom(misfits: Sequence[Misfit]) -> str | None:
-    if not all(map(_is_right_but_for_thin_lines, misfits)):
+    if not all(map(is_right_but_for_thin_lines, misfits)):
         return None
     wrong_count = holes = short_streaks = long_streaks = 0
     for picture, band, _ in misfits:
@@ -152,4 +152,4 @@ def is_accounted_for(misfit: Misfit, symptoms: Sequence[str]) -> bool:
         return True
     if misfit.band.needs is not None:
         return any(misfit.fit.failed_tests <= _FORGIVEN.get(symptom, set()) for symptom in symptoms)
-    return any(symptom not in _FORGIVEN for symptom in symptoms) and _is_right_but_for_thin_lines(misfit)
+    return any(symptom not in _FORGIVEN for symptom in symptoms) and is_right_but_for_thin_lines(misfit)

@@ -99,8 +99,8 @@ class Draughtsman:
 
 
 def _leaves_the_rules(model: Model) -> bool:
-    """A mistake has put a vertex at or behind the eye, where no two programs draw alike."""
-    return not (model.homogeneous[3] > 0.01).all()
+    """A mistake has put `up` along n or a vertex behind the eye, and then no two programs draw alike."""
+    return not (model.camera.axes.u.any() and (model.homogeneous[3] > 0.01).all())
 
 
 def _any_picture(like: Grays) -> Band:
