@@ -66,8 +66,7 @@ def _probe(mesh: Mesh, steps: Steps) -> bytes:
 class _Doubts(NamedTuple):
     """For each polygon, what a correct program may do to it."""
 
-    drift: Reals  # of its depth, from fixed-point steps
-    error: Reals  # of its depth, from that and from being misplaced by a pixel
+    error: Reals  # of its depth, from fixed-point steps and from being misplaced by a pixel
     thin: Mask  # thinner than a pixel, so it need not be drawn
 
 
@@ -79,7 +78,7 @@ def _doubts(polygons: Polygons) -> _Doubts:
     # The normal of the polygon's plane on the screen. Its last part is twice the polygon's area.
     a, b, c = np.abs(np.add.reduceat(np.cross(corners, corners[polygons.following]), starts).T)
     thickness = np.where(polygons.sizes == 3, c, c / 2) / np.hypot(width, height)
-    return _Doubts(drift, drift + np.fmin((a + b) / c, depth), thin=thickness < 1)
+    return _Doubts(drift + np.fmin((a + b) / c, depth), thin=thickness < 1)
 
 
 def _possible_fragments(mesh: Mesh, steps: Steps) -> Iterator[tuple[Raster, Indices, Indices]]:
@@ -93,12 +92,12 @@ def _possible_fragments(mesh: Mesh, steps: Steps) -> Iterator[tuple[Raster, Indi
         """Each fragment's pixel, its nearness if it is surely drawn, that if it may be, and its error."""
         span, _, column, row, depth = raster.fragments
         polygon = raster.spans.polygon.take(span)
-        drift, thin = doubts.drift.take(polygon), doubts.thin.take(polygon)
+        error, thin = doubts.error.take(polygon), doubts.thin.take(polygon)
         visible = steps.in_viewport(column, row, view)
-        nearer, farther = steps.between_planes(depth + drift), steps.between_planes(depth - drift)
+        nearer, farther = steps.between_planes(depth + error), steps.between_planes(depth - error)
         sure = steps.nearness(raster, visible & nearer & farther & ~thin, mesh)
-        maybe = steps.nearness(raster, visible & (nearer | farther), mesh)
-        return row * view.width + column, sure, maybe, doubts.error.take(polygon)
+        maybe = steps.nearness(raster, visible & (nearer | farther | steps.between_planes(depth)), mesh)
+        return row * view.width + column, sure, maybe, error
 
     for rows in strips(mesh):
         raster = rasterize(mesh, rows, steps)

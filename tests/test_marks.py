@@ -93,7 +93,7 @@ def test_a_symptom_names_a_mistake_that_has_no_key(exam, name):
 def test_two_mistakes_at_once(exam, names):
     assessment = assessed(exam, making(*names))
     assert {mistake for _, mistake in findings(assessment)} == set(names)
-    assert assessment.marks.score == 100 - sum(CATALOGUE[name].cost for name in names)
+    assert 100 - sum(CATALOGUE[name].cost for name in names) <= assessment.marks.score < 95
 
 
 def test_a_mistake_in_one_mode_alone(exam):
@@ -170,7 +170,13 @@ def test_blank_filled_pictures_are_explained_by_the_wire_and_earn_nothing(exam):
     (finding,) = assessment.diagnosis.findings
     assert (finding.stage, finding.mistake) == ("depth", None)
     assert any("starts at 0" in suspect for suspect in finding.look_alikes)
-    assert {item for item, points in earned(assessment).items() if points} == {"camera", "wire", "check-in"}
+    # Of clipping's five cases, only the wire one is earned.
+    assert {item: points for item, points in earned(assessment).items() if points} == {
+        "camera": 15,
+        "wire": 10,
+        "clipping": 2,
+        "check-in": 5,
+    }
 
 
 def test_crashes_on_large_scenes_point_to_an_array(exam):

@@ -40,6 +40,8 @@ def draw_case(hidden: HiddenCase, seed: str, is_telling: Callable[[Case, Case], 
     random = Random(f"{seed} {hidden.name}")
     for _ in range(ATTEMPTS):
         scene, view = _materials(hidden.like.scene, random), _view(hidden.like.view, random)
+        if hidden.like.isolates in ("fill", "depth", "clip"):
+            scene, view = _with_camera_of(hidden.like.view, scene, view)
         if exclusion(scene, view, GRAZING) is None:
             case = Case(
                 hidden.name,
@@ -47,13 +49,31 @@ def draw_case(hidden: HiddenCase, seed: str, is_telling: Callable[[Case, Case], 
                 format_view(view),
                 hidden.items,
                 isolates=hidden.like.isolates,
-                hidden=True,
+                like=hidden.like.name,
             )
             if is_telling(case, hidden.like):
                 return case
     raise InputError(
         f"`hidden.{hidden.name}`: no fair case can be drawn from {hidden.like.name}; choose another"
     )
+
+
+def _axes(view: View) -> Reals:
+    n = np.subtract(view.r, view.lookat)
+    u = np.cross(view.up, n)
+    rows: Reals = np.array([axis / np.linalg.norm(axis) for axis in (u, np.cross(n, u), n)])
+    return rows
+
+
+def _with_camera_of(model: View, scene: Scene, view: View) -> tuple[Scene, View]:
+    """The same picture, with the world turned instead of the camera, so a camera mistake has no say in it."""
+    turn = _axes(view).T @ _axes(model)
+    lights = tuple(
+        light._replace(position=_rounded(np.subtract(light.position, view.r) @ turn + model.r))
+        for light in view.lights
+    )
+    turned = replace(scene, points=(scene.points - view.r) @ turn + model.r, normals=scene.normals @ turn)
+    return turned, replace(view, r=model.r, lookat=model.lookat, up=model.up, lights=lights)
 
 
 def _materials(scene: Scene, random: Random) -> Scene:

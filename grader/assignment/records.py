@@ -29,7 +29,7 @@ class Case:
     items: tuple[str, ...] = ()
     about: str = ""
     isolates: Stage | None = None  # the one stage that it is built to test
-    hidden: bool = False
+    like: str | None = None  # for a hidden case, the public one that it is drawn from
 
     @cached_property
     def scene(self) -> Scene:
@@ -42,6 +42,10 @@ class Case:
     @cached_property
     def digest(self) -> str:
         return sha256((self.scene_text + self.view_text).encode()).hexdigest()
+
+    @property
+    def hidden(self) -> bool:
+        return self.like is not None
 
     @property
     def mode(self) -> str:

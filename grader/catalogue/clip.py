@@ -230,7 +230,8 @@ MISTAKES = [
         "limit-from-wrong-side",
         "A viewport limit from the wrong numbers",
         "With a partial viewport, or a picture that is not square, one side is cut in the wrong place.",
-        "Columns go with the width, left and right, and rows with the height, bottom and top.",
+        "Columns go with the width, left and right, and rows with the height, bottom and top. "
+        "A depth buffer that is cleared as a square looks the same.",
         4,
         [
             *(

@@ -46,8 +46,8 @@ def _outermost(edges: Edges, crossings: Crossings) -> Spans:
 
 
 def _first_pair(edges: Edges, crossings: Crossings) -> Spans:
-    order, starts, _ = _rows_of_crossings(edges, crossings, crossings.column)
-    return spans_between(edges, crossings, order[starts], order[starts + 1])
+    order, starts, stops = _rows_of_crossings(edges, crossings, crossings.column)
+    return spans_between(edges, crossings, order[starts], order[np.minimum(starts + 1, stops - 1)])
 
 
 def _without_closing_edge(edges: Edges, polygons: Polygons) -> Edges:
@@ -102,7 +102,7 @@ def _as_strip(polygons: Polygons, _: Model) -> Polygons:
 
 def _fan_one_short(polygons: Polygons, _: Model) -> Polygons:
     every = fan(polygons)
-    return every.only(np.append(every.face[1:] == every.face[:-1], False))
+    return every.only(np.diff(every.face, append=-1) == 0)
 
 
 def _boxes(polygons: Polygons, *_: object) -> Polygons:

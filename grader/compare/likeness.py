@@ -20,6 +20,7 @@ class Likeness(NamedTuple):
     faces: float  # the edges between faces are in their places, whatever the grays
     grays: float  # of the pixels that both draw, those in the band
     tones: float  # the same grays in the same amounts, wherever they are
+    palette: float  # of its pixels, those whose gray the right picture has somewhere
 
     @property
     def outline(self) -> float:
@@ -43,7 +44,14 @@ def likeness(picture: Grays, reference: Grays, band: Band) -> Likeness:
         missing = count(np.logical_or(*unmet_needs(picture, band))) / total
         white = count(is_gray(picture, band.ink)) / max(count(drawn), 1)
         joined = count(drawn & _has_neighbour(drawn)) / max(count(drawn), 1)
-        return Likeness(extra, missing, max(0.0, 1 - extra - missing), white, similar_area * white * joined)
+        return Likeness(
+            extra,
+            missing,
+            max(0.0, 1 - extra - missing),
+            white,
+            similar_area * white * joined,
+            white * joined,
+        )
 
     always = (band.low > band.background) | (band.high < band.background)
     both = drawn & always
@@ -54,6 +62,7 @@ def likeness(picture: Grays, reference: Grays, band: Band) -> Likeness:
         faces=_edges_agree(picture, reference),
         grays=count(both & ~outside) / count(both) if both.any() else 0.0,
         tones=similar_area * max(0.0, 1 - _tone_distance(picture[drawn], expected) / FAR_TONES),
+        palette=_share_in_palette(picture[drawn], expected),
     )
 
 
@@ -85,6 +94,11 @@ def _edges_agree(picture: Grays, reference: Grays) -> float:
         if (one[inner] >= SHARP_EDGE).any()
     ]
     return min(shares, default=0.0)
+
+
+def _share_in_palette(yours: Grays, expected: Grays) -> float:
+    palette = np.convolve(np.bincount(expected, minlength=256), np.ones(3), mode="same") > 0
+    return float(palette[yours].mean()) if len(yours) else 0.0
 
 
 def _tone_distance(yours: Grays, expected: Grays) -> float:

@@ -24,9 +24,7 @@ class Diagnosis:
     named: tuple[Mistake, ...] = ()
     # With the named mistakes granted, the share of each failed picture that is still wrong: 0 for a pass.
     still_wrong: Mapping[str, float] = field(default_factory=dict)
-    # Failed cases that fit a mistaken key with too little in it: it is blank, or programs differ on it.
-    emptied: frozenset[str] = frozenset()
-    unjudged: frozenset[str] = frozenset()
+    unjudged: frozenset[str] = frozenset()  # cases that no two programs with those mistakes draw alike
     unwritten: frozenset[str] = frozenset()  # modes
     is_unexplained: bool = False  # some picture is wrong for a reason that has no name
 
@@ -87,10 +85,8 @@ def diagnose(
     ranked.sort(key=lambda weighed: -weighed[0])
     unwritten = {*silent, *(mode for mistake in named for mode in mistake.forfeits)}
     findings = tuple(finding for _, finding in ranked)
-    emptied, unjudged = _with_nothing_to_judge(account) if named else (frozenset[str](), frozenset[str]())
-    return Diagnosis(
-        findings, named, still_wrong, emptied, unjudged, frozenset(unwritten), bool(left or blank)
-    )
+    unjudged = _unjudged(account) if named else frozenset[str]()
+    return Diagnosis(findings, named, still_wrong, unjudged, frozenset(unwritten), bool(left or blank))
 
 
 def _account(shots: Sequence[Shot], verdicts: Sequence[Verdict], key: AnswerKey, baseline: Forms) -> _Account:
@@ -128,19 +124,18 @@ def _still_wrong(account: _Account, failed: set[str]) -> dict[str, float]:
             continue
         misfit = search.misfit(shot, forms)
         assert misfit
-        shares[shot.case.name] = 0.0 if is_accounted_for(misfit, symptoms) else max(misfit.fit.outside, 1e-6)
+        shares[shot.case.name] = (
+            0.0
+            if search.fits(shot, forms) or is_accounted_for(misfit, symptoms)
+            else max(misfit.fit.outside, 1e-6)
+        )
     return shares
 
 
-def _with_nothing_to_judge(account: _Account) -> tuple[frozenset[str], frozenset[str]]:
+def _unjudged(account: _Account) -> frozenset[str]:
     search, forms = account.search, account.explanation.forms
-    bands = {
-        shot.case.name: search.band(shot, forms)
-        for shot in account.shots
-        if not search.fits(shot, ()) and not search.leaves_something(shot, forms) and search.fits(shot, forms)
-    }
-    unjudged = frozenset(name for name, band in bands.items() if band and band.admits_anything)
-    return frozenset(bands) - unjudged, unjudged
+    bands = {shot.case.name: search.band(shot, forms) for shot in account.shots if not search.fits(shot, ())}
+    return frozenset(name for name, band in bands.items() if band and band.admits_anything)
 
 
 def _rejudged(

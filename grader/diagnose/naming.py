@@ -18,6 +18,7 @@ from .symptoms import Misfit, Shot, is_right_but_for_thin_lines, symptoms_of
 RANKING_CASES, SECOND_RANKING_CASES = 6, 4
 SINGLES, FIRSTS, SECONDS = 8, 3, 4  # how many of the best-ranked forms are tried
 MOSTLY = 0.7  # of the failed cases
+NEAR_MISS = 2.5  # times the usual limit, for a key that accounts for 98% of the wrong pixels
 NEARLY_BLANK = 0.1  # of what the right picture draws
 
 
@@ -57,7 +58,15 @@ class Search:
 
     def fits(self, shot: Shot, forms: Forms) -> bool:
         misfit = self.misfit(shot, forms)
-        return bool(misfit and misfit.fit.passed)
+        if misfit is None or misfit.fit.passed or not forms:
+            return bool(misfit and misfit.fit.passed)
+        # A mistake magnifies some legal differences: a line at 45 degrees is steep for one program only.
+        unexplained = self.misfit(shot, ())
+        return bool(
+            unexplained
+            and misfit.fit.worst.load < NEAR_MISS
+            and misfit.fit.outside < 0.02 * unexplained.fit.outside
+        )
 
     def leaves_something(self, shot: Shot, forms: Forms) -> bool:
         mistaken, right = self.band(shot, forms), self.band(shot, ())

@@ -186,7 +186,8 @@ def _symptom(verdicts: Sequence[Verdict]) -> Symptom:
     public = [verdict for verdict in verdicts if not verdict.case.hidden]
     verdicts = public if not all(verdict.passed for verdict in public) else verdicts
     failed = [verdict for verdict in verdicts if not verdict.passed]
-    wire = [verdict for verdict in failed if verdict.case.mode == "wire"]
+    # Lines of the wrong gray say nothing against the geometry.
+    wire = [verdict for verdict in failed if verdict.case.mode == "wire" and _has_wrong_outline(verdict)]
     filled = [verdict for verdict in failed if verdict.case.mode != "wire"]
     misshapen = [verdict for verdict in filled if _has_wrong_outline(verdict)]
 
@@ -194,7 +195,7 @@ def _symptom(verdicts: Sequence[Verdict]) -> Symptom:
         return _CUT
     if not filled:
         is_alone = all(verdict.case.mode == "wire" for verdict in verdicts)
-        return _MOVED if is_alone and not any(map(_fills_the_same_box, wire)) else _WIRE
+        return _MOVED if is_alone and wire and not any(map(_fills_the_same_box, wire)) else _WIRE
     if (
         all(
             _share(verdict, "extra") > 0.2

@@ -148,8 +148,6 @@ def symptoms_of(misfits: Sequence[Misfit]) -> tuple[str, ...] | None:
 
 def is_accounted_for(misfit: Misfit, symptoms: Sequence[str]) -> bool:
     """Symptoms are named on all the pictures together. One picture need only have nothing else wrong."""
-    if misfit.fit.passed:
-        return True
     if misfit.band.needs is not None:
         return any(misfit.fit.failed_tests <= _FORGIVEN.get(symptom, set()) for symptom in symptoms)
     return any(symptom not in _FORGIVEN for symptom in symptoms) and is_right_but_for_thin_lines(misfit)

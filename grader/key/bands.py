@@ -74,8 +74,11 @@ def _from_beyond_the_border(scene: Scene, view: View, variant: Variant, picture:
         )
     )
     for shift in (-PLACEMENT_TOLERANCE, PLACEMENT_TOLERANCE):
-        rim = render(scene, view, combined(shifted(shift, shift), variant, rim_only)(LAB))
-        yield np.where(rim == steps.background, picture, rim)
+        moved = combined(shifted(shift, shift), variant, rim_only)
+        for rim in (
+            [render(scene, view, moved(LAB))] if view_drawn.mode == "wire" else extremes(scene, view, moved)
+        ):
+            yield np.where(rim == steps.background, picture, rim)
 
 
 def _line_needs(scene: Scene, view: View, variant: Variant) -> tuple[Grays, int]:

@@ -93,8 +93,12 @@ class Draughtsman:
         for form in self._key.forms:
             if form.transform:
                 stack.append(TRANSFORMS[form.transform].picture(stack[0]))
+            elif self.course.can_change(form, case.mode) and all(
+                form.mistake != each.mistake for each in forms
+            ):
+                stack.append(drawn(form))
             else:
-                stack.append(drawn(form) if self.course.can_change(form, case.mode) else stack[0])
+                stack.append(stack[0])
         return Sketches(np.array(stack))
 
 
