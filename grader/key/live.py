@@ -3,10 +3,10 @@
 import zlib
 from collections.abc import Mapping
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, lru_cache
 from hashlib import sha256
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 from uuid import uuid4
 
 from grader.assignment import Case
@@ -19,12 +19,15 @@ from .records import Band, Forms, Mistake, Record, Reference, decode, encode
 if TYPE_CHECKING:
     from .drawing import Draughtsman
 
+RECORDS_IN_MEMORY = 160  # the right answers and a few mistakes' worth; a record is a megabyte at most
+
 
 class LiveKey(AnswerKey):
     def __init__(self, required: tuple[str, ...] = ()) -> None:
         self.required = required
         code = code_digest("reference_renderer", "grader/key", "grader/catalogue", "grader/grays.py")
         self._folder = cache_folder() / code[:16]
+        self._recent = lru_cache(RECORDS_IN_MEMORY)(self._load)
 
     def __reduce__(self) -> tuple[type["LiveKey"], tuple[tuple[str, ...]]]:
         return LiveKey, (self.required,)
@@ -56,6 +59,9 @@ class LiveKey(AnswerKey):
         return bool(shares[0] >= 0.7 * shares[1])
 
     def fetch(self, kind: type[Record], case: Case, forms: Forms) -> Record:
+        return cast(Record, self._recent(kind, case, forms))
+
+    def _load(self, kind: type[Record], case: Case, forms: Forms) -> Record:
         path = self._path(kind, case, forms)
         # zlib's checksum makes a damaged entry a missing one.
         with suppress(OSError, zlib.error):

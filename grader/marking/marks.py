@@ -57,10 +57,12 @@ def _picture_deductions(
     assignment: Assignment, verdicts: Sequence[Verdict], diagnosis: Diagnosis, void: frozenset[str]
 ) -> list[Deduction]:
     items = [item for item in assignment.rubric if item.judge != "check-in"]
-    plain = Sheet(verdicts, diagnosis, void, granted=False).deductions(items)
     failed = [verdict for verdict in verdicts if not verdict.passed]
+    if not failed:
+        return []
+    plain = Sheet(verdicts, diagnosis, void, granted=False).deductions(items)
     least = round(LEAST_DEDUCTION * assignment.max_score, 2)
-    if failed and _total(plain) < least:
+    if _total(plain) < least:
         concerned = [item for item in items if any(item.name in verdict.case.items for verdict in failed)]
         reason = f"{failed[0].outcome.value} in {listed([verdict.case.name for verdict in failed])}"
         concerned.sort(key=lambda item: -_total(plain, item))
