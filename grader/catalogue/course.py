@@ -6,7 +6,7 @@ from grader.key.transforms import TRANSFORMS
 from grader.result import Stage
 from reference_renderer import Variant, after, combined
 
-from . import camera, clip, depth, fill, interpolate, light, output, parse, wire
+from . import camera, clip, depth, fill, flat, highlights, interpolate, light, output, parse, wire
 from .entry import FILLED, SMOOTH, Entry
 
 _STAGES: dict[Stage, tuple[list[Entry], tuple[str, ...]]] = {
@@ -15,7 +15,7 @@ _STAGES: dict[Stage, tuple[list[Entry], tuple[str, ...]]] = {
     "clip": (clip.MISTAKES, FILLED),
     "fill": (fill.MISTAKES, FILLED),
     "depth": (depth.MISTAKES, FILLED),
-    "light": (light.MISTAKES, FILLED),
+    "light": (light.MISTAKES + highlights.MISTAKES + flat.MISTAKES, FILLED),
     "interpolate": (interpolate.MISTAKES, SMOOTH),
     "wire": (wire.MISTAKES, ("wire",)),
     "output": (output.MISTAKES, MODES),

@@ -12,8 +12,8 @@ from grader.text import listed
 
 from .naming import Explanation, Search
 from .runs import run_findings
-from .stages import blank_finding, unnamed_finding
 from .symptoms import Shot, is_accounted_for, is_not_scaled, undo_framing
+from .unnamed import as_look_alikes, blank_finding, unnamed_finding
 
 _BESIDE_A_NAMED_ONE = "Fix the mistake above first: this may be more of it, or a second one."
 
@@ -173,6 +173,5 @@ def _named_finding(mistake: Mistake, account: _Account, key: AnswerKey, modes: S
         message += (
             f" It shows only in {listed([mode for mode in modes if mode in account.search.modes])} mode."
         )
-    others = [key.mistakes[name] for name in look_alikes if own]
-    alike = tuple(f"{other.title}. {other.hint}" for other in others)
+    alike = as_look_alikes([key.mistakes[name] for name in look_alikes if own])
     return Finding(mistake.stage, mistake.id, message, mistake.hint, alike, mistake.title)
