@@ -77,6 +77,8 @@ def assess(
         review.append(
             "Some pictures are wrong for a reason that has no name, so part of the mark is an estimate."
         )
+    if 2 * sum(verdict.fit is None for verdict in verdicts) > len(verdicts) and not diagnosis.named:
+        review.append("Most cases gave no picture to judge.")
     if close := [verdict.case.name for verdict in verdicts if verdict.is_close]:
         review.append(f"It passes {listed(close)} close to a limit.")
     marks = mark(exam.assignment, verdicts, diagnosis, problems, copied)

@@ -183,3 +183,36 @@ def test_crashes_on_large_scenes_point_to_an_array(exam):
     assessment = assessed(exam, lambda case: None if len(case.scene.points) > 500 else RIGHT(case))
     assert "array of fixed size" in assessment.diagnosis.findings[0].hint
     assert 70 < assessment.marks.score < 97
+
+
+def test_a_mode_of_white_silhouettes_gets_no_name_and_no_marks(exam):
+    assessment = assessed(
+        exam, lambda case: np.sign(RIGHT(case)) * 255 if case.mode == "gouraud" else RIGHT(case)
+    )
+    assert findings(assessment) == [("interpolate", None)]
+    assert earned(assessment)["gouraud"] < 1
+
+
+def test_silhouettes_in_every_mode_earn_little_but_the_camera_and_the_wire(exam):
+    assessment = assessed(exam, lambda case: np.sign(RIGHT(case)) * 255)
+    assert all(mistake is None for _, mistake in findings(assessment))
+    assert 30 <= assessment.marks.score < 40
+
+
+def test_a_washed_out_picture_with_some_shade_left_is_still_named(exam):
+    assessment = assessed(exam, making("l-not-unit"))
+    assert (findings(assessment), assessment.marks.score) == ([("light", "l-not-unit")], 93)
+
+
+def test_crashes_at_white_point_to_the_clamp(exam):
+    assessment = assessed(
+        exam, lambda case: None if case.mode != "wire" and RIGHT(case).max() == 255 else RIGHT(case)
+    )
+    assert "clamped" in assessment.diagnosis.findings[0].hint
+
+
+def test_an_allowed_variant_in_some_modes_only_is_explained(exam):
+    flipped = exam.key.mistakes["upside-down"].forms
+    pictures = {case: RIGHT(case)[:: 1 if case.mode == "wire" else -1] for case in exam.cases}
+    verdicts = [judge(case, picture, None, "", exam.key, flipped) for case, picture in pictures.items()]
+    assert assess(exam, verdicts, flipped).diagnosis.findings[0].title == "Two ways mixed"

@@ -21,6 +21,7 @@ class Likeness(NamedTuple):
     grays: float  # of the pixels that both draw, those in the band
     tones: float  # the same grays in the same amounts, wherever they are
     palette: float  # of its pixels, those whose gray the right picture has somewhere
+    shading: float  # its grays rise and fall with the right ones; 0 for a mere silhouette
 
     @property
     def outline(self) -> float:
@@ -45,12 +46,13 @@ def likeness(picture: Grays, reference: Grays, band: Band) -> Likeness:
         white = count(is_gray(picture, band.ink)) / max(count(drawn), 1)
         joined = count(drawn & _has_neighbour(drawn)) / max(count(drawn), 1)
         return Likeness(
-            extra,
-            missing,
-            max(0.0, 1 - extra - missing),
-            white,
-            similar_area * white * joined,
-            white * joined,
+            extra=extra,
+            missing=missing,
+            faces=max(0.0, 1 - extra - missing),
+            grays=white,
+            tones=similar_area * white * joined,
+            palette=white * joined,
+            shading=1,
         )
 
     always = (band.low > band.background) | (band.high < band.background)
@@ -63,6 +65,7 @@ def likeness(picture: Grays, reference: Grays, band: Band) -> Likeness:
         grays=count(both & ~outside) / count(both) if both.any() else 0.0,
         tones=similar_area * max(0.0, 1 - _tone_distance(picture[drawn], expected) / FAR_TONES),
         palette=_share_in_palette(picture[drawn], expected),
+        shading=0 if is_silhouette(picture, reference) else _shading(picture[both], reference[both]),
     )
 
 
@@ -94,6 +97,24 @@ def _edges_agree(picture: Grays, reference: Grays) -> float:
         if (one[inner] >= SHARP_EDGE).any()
     ]
     return min(shares, default=0.0)
+
+
+def _evenness(picture: Grays) -> float:
+    """The share of the drawn pixels that have the commonest gray, or nearly."""
+    counts = np.bincount(picture.ravel(), minlength=256)[1:]
+    return float(np.convolve(counts, np.ones(2 * GRAY_TOLERANCE + 1)).max() / max(counts.sum(), 1))
+
+
+def is_silhouette(picture: Grays, reference: Grays) -> bool:
+    """It has one gray where the right picture has several."""
+    return _evenness(picture) > 0.98 and _evenness(reference) < 0.9
+
+
+def _shading(yours: Grays, expected: Grays) -> float:
+    """Half for having any, and half by the correlation."""
+    if len(yours) < 2 or not (np.ptp(yours) and np.ptp(expected)):
+        return 0.5
+    return 0.5 + abs(float(np.corrcoef(yours, expected)[0, 1])) / 2
 
 
 def _share_in_palette(yours: Grays, expected: Grays) -> float:

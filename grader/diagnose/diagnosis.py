@@ -13,7 +13,7 @@ from grader.text import listed
 from .naming import Explanation, Search
 from .runs import run_findings
 from .symptoms import Shot, is_accounted_for, is_not_scaled, undo_framing
-from .unnamed import as_look_alikes, blank_finding, unnamed_finding
+from .unnamed import as_look_alikes, blank_finding, mixed_finding, unnamed_finding
 
 _BESIDE_A_NAMED_ONE = "Fix the mistake above first: this may be more of it, or a second one."
 
@@ -75,7 +75,9 @@ def diagnose(
         ranked.append((len(blank), blank_finding(blank, verdicts, key, trace)))
     rest = _rejudged(account, verdicts, still_wrong, key, baseline)
     left = [verdict for verdict in rest if not verdict.passed]
-    if left:
+    if left and baseline and all(_fits_the_labs_own_key(verdict, key) for verdict in left):
+        ranked.append((len(left), mixed_finding(left, [key.mistakes[form.mistake] for form in baseline])))
+    elif left:
         suspects = [] if account.explanation.is_evident else _suspects(account, key)
         finding = unnamed_finding(rest, suspects, None if named else trace)
         if named:
@@ -87,6 +89,11 @@ def diagnose(
     findings = tuple(finding for _, finding in ranked)
     unjudged = _unjudged(account) if named else frozenset[str]()
     return Diagnosis(findings, named, still_wrong, unjudged, frozenset(unwritten), bool(left or blank))
+
+
+def _fits_the_labs_own_key(verdict: Verdict, key: AnswerKey) -> bool:
+    plain = judge(verdict.case, verdict.picture, None, "", key)
+    return bool(plain and plain.passed)
 
 
 def _account(shots: Sequence[Shot], verdicts: Sequence[Verdict], key: AnswerKey, baseline: Forms) -> _Account:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from grader.compare.fit import fit
+from grader.compare.likeness import is_silhouette
 from grader.grays import Grays, spread
 from grader.key import AnswerKey, Band, Form, Forms, sketch
 
@@ -27,7 +28,7 @@ class Explanation(NamedTuple):
     symptoms: tuple[str, ...] = ()
     look_alikes: tuple[str, ...] = ()  # other mistakes that fit in place of a lone one
     is_whole: bool = True  # it accounts for every picture
-    is_evident: bool = True  # False when it only says that pictures are blank, as many mistakes would
+    is_evident: bool = True  # False when it only says that pictures are empty, as many mistakes would
 
 
 class Search:
@@ -72,6 +73,13 @@ class Search:
         mistaken, right = self.band(shot, forms), self.band(shot, ())
         return bool(mistaken and right and mistaken.drawn >= NEARLY_BLANK * right.drawn)
 
+    def _is_evidence(self, shot: Shot, forms: Forms) -> bool:
+        """Many a mistake makes a picture blank or washes it out, so that speaks for none of them."""
+        right = self._key.reference(shot.case, self._baseline)
+        return self.leaves_something(shot, forms) and not (
+            right and is_silhouette(shot.picture, right.picture)
+        )
+
     def explain(self) -> Explanation | None:
         if not self._failing:
             return Explanation(())
@@ -92,7 +100,7 @@ class Search:
         if not fitting:
             return None
         best, *others = fitting
-        evident = any(self.leaves_something(shot, (best,)) for shot in self._failing)
+        evident = any(self._is_evidence(shot, (best,)) for shot in self._failing)
         return Explanation((best,), look_alikes=tuple(form.mistake for form in others), is_evident=evident)
 
     def is_in_every_mode(self, form: Form) -> bool:
@@ -129,7 +137,7 @@ class Search:
 
     def _is_needed(self, form: Form, others: Forms) -> bool:
         """Some picture that has something in it goes wrong without this form."""
-        return any(self.leaves_something(shot, (*others, form)) for shot in self._left_over(others))
+        return any(self._is_evidence(shot, (*others, form)) for shot in self._left_over(others))
 
     def _in_part(self, ranked: list[tuple[Form, bool]]) -> Explanation | None:
         """A mistake is there when it spoils no case and accounts for a whole mode, or for most failures.
@@ -144,7 +152,7 @@ class Search:
             mended = [
                 shot
                 for shot in self._failing
-                if self.fits(shot, (first,)) and self.leaves_something(shot, (first,))
+                if self.fits(shot, (first,)) and self._is_evidence(shot, (first,))
             ]
             mostly = len(mended) >= max(3, MOSTLY * (len(mended) + len(left_over)))
             in_other_modes = [shot.case.mode for shot in mended if shot.case.mode not in modes]

@@ -9,7 +9,7 @@ class Sign(NamedTuple):
     stage: Stage
     title: str
     sees: str
-    hint: str
+    hint: str  # {case} is the option that traces a failed case
 
 
 WIRE = Sign(
@@ -28,13 +28,13 @@ OVERLAPS = Sign(
     "depth",
     "Wrong face shows",
     "Faces on their own are right, but where they overlap the wrong one shows.",
-    "Print each face's depth at a wrong pixel, and compare with `grader trace --pixel`.",
+    "Print each face's depth at a wrong pixel, and compare with `grader trace{case} --pixel COLUMN ROW`.",
 )
 FILL = Sign(
     "fill",
     "Faces filled wrongly",
     "The vertices are in their places, but faces have parts missing or spill past their edges.",
-    "Print one wrong face's edges and spans, and compare with `grader trace --face`.",
+    "Print one wrong face's edges and spans, and compare with `grader trace{case} --face F`.",
 )
 SMOOTH = Sign(
     "interpolate",
@@ -46,7 +46,7 @@ LIGHT = Sign(
     "light",
     "Grays wrong",
     "Outlines are right and the right faces show, but their grays are wrong.",
-    "Print N, L, R, E and each term for one face, and compare with `grader trace --face`.",
+    "Print each vector and term for one face, and compare with `grader trace{case} --face F`.",
 )
 REMAPPED = Sign(
     "output",
@@ -64,7 +64,7 @@ MOVED = Sign(
     "camera",
     "Objects out of place",
     "Objects are in the wrong place, or have the wrong size or shape, in every mode.",
-    "Print u, v, n, V, P, S and M, and compare with `grader trace`.",
+    "Print u, v, n, V, P, S and M, and compare with `grader trace{case}`.",
 )
 SCRAMBLED = Sign(
     "output",

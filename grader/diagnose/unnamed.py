@@ -1,4 +1,4 @@
-"""Where no mistake can be named: the stage at fault, from which cases fail and how."""
+"""Findings for wrong and blank pictures where no mistake can be named."""
 
 from collections.abc import Sequence
 
@@ -25,16 +25,14 @@ def _from_trace(trace: TraceDifference) -> str:
 def unnamed_finding(
     verdicts: Sequence[Verdict], suspects: Sequence[Mistake], trace: TraceDifference | None
 ) -> Finding:
-    """`suspects` would each leave the failed cases blank, which is too little to name one by."""
+    """`suspects` would each leave the failed cases empty, which is too little to name one by."""
     stage, title, sees, hint = place(verdicts)
-    names = listed([verdict.case.name for verdict in verdicts if not verdict.passed])
-    message = f"{sees} It shows in {names}."
-    if suspects:
-        stage, title, message = (
-            suspects[0].stage,
-            "Blank pictures",
-            f"Nothing, or almost nothing, is drawn in {names}.",
-        )
+    failed = [verdict.case for verdict in verdicts if not verdict.passed]
+    names = listed([case.name for case in failed])
+    traceable = [f" --case {case.name}" for case in failed if case.is_small and not case.hidden]
+    message, hint = f"{sees} It shows in {names}.", hint.format(case="".join(traceable[:1]))
+    if suspects and all(verdict.is_blank or verdict.passed for verdict in verdicts):
+        stage, title, message = suspects[0].stage, "Blank pictures", f"Nothing is drawn in {names}."
     if trace:
         # A trace cannot tell a value that was misread from one that was worked out wrongly.
         if trace.stage != stage and stage not in ("parse", "output"):
@@ -42,6 +40,14 @@ def unnamed_finding(
             message = f"The pictures of {names} are wrong."
         message += f" {_from_trace(trace)}"
     return Finding(stage, None, message, hint, as_look_alikes(suspects), title)
+
+
+def mixed_finding(failed: Sequence[Verdict], allowed: Sequence[Mistake]) -> Finding:
+    """The program keeps to an allowed variant in some cases, and to the lab's own way in the rest."""
+    ways = listed([mistake.title.lower() for mistake in allowed])
+    names = listed([verdict.case.name for verdict in failed])
+    message = f"This course allows a variant ({ways}), and most of your pictures have it, but not {names}."
+    return Finding(allowed[0].stage, None, message, "Keep to one way in every mode.", title="Two ways mixed")
 
 
 def blank_finding(
@@ -65,7 +71,7 @@ def blank_finding(
     else:
         stage, suspects = "camera", _BLANK_ALL
         message = "The filled modes draw nothing." if others else "Every picture is blank."
-        hint = "Print one vertex after the division by h. Is it in the viewport, with -1 < depth < 0?"
+        hint = "If you draw already, print a vertex after the division by h. Is it in the view volume?"
     mistakes = [key.mistakes[name] for name in suspects if name in key.mistakes]
     if trace:
         stage, message = trace.stage, f"{message} {_from_trace(trace)}"

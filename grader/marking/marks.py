@@ -46,9 +46,14 @@ def _charge(cost: float, reason: str, items: Sequence[Item], taken: list[Deducti
 
 
 def _most_concerned(mistake: Mistake, items: Sequence[Item], plain: Sequence[Deduction]) -> list[Item]:
-    def concern(item: Item) -> tuple[bool, bool, float]:
+    def concern(item: Item) -> tuple[bool, bool, bool, float]:
         lost = _total(plain, item) / item.points if item.points else 0
-        return lost > 0, item.judge == _CHARGED_FIRST.get(mistake.stage, "picture"), lost
+        return (
+            lost > 0,
+            item.judge == _CHARGED_FIRST.get(mistake.stage, "picture"),
+            item.judge == "picture",
+            lost,
+        )
 
     return sorted(items, key=concern, reverse=True)
 

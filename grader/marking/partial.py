@@ -26,11 +26,14 @@ def credit_for_likeness(likeness: Likeness, judge: Judge, wire: bool, misplaced:
     # Alike tones show that the right faces got the right grays, wherever the camera put them.
     tones = max(_ramp(likeness.tones, 0.5, 0.95), misplaced * MISPLACED * _ramp(likeness.palette, 0.5))
     grays = max(_ramp(likeness.grays, 0.3) * (shape if wire else 1), tones)
+    # A right outline shows a filled mode at work only if there is shading in it.
+    shaded = shape * _ramp(likeness.shading, 0, 0.75)
+    grays = grays if wire else max(grays, 0.6 * shape * _ramp(likeness.shading, 0.85))
     shares: dict[Judge, float] = {
         "outline": max(0.7 * shape, 0.4 * tones),
-        "faces": max(0.7 * _ramp(likeness.faces, 0.6), 0.9 * tones, 0.5 * shape),
-        "grays": max(0.9 * grays, 0.4 * shape),
-        "picture": 0.8 * max(shape, grays) + 0.2 * min(shape, grays),
+        "faces": max(0.7 * _ramp(likeness.faces, 0.6) * (likeness.shading > 0), 0.9 * tones, 0.5 * shaded),
+        "grays": max(0.9 * grays, 0.4 * shaded),
+        "picture": 0.8 * max(shaded, grays) + 0.2 * min(shaded, grays),
     }
     return MOST_PARTIAL * shares[judge]
 

@@ -70,8 +70,9 @@ class Sheet:
 
     def _reason(self, item: Item) -> str:
         short = [verdict for verdict in self._counted(item) if self._credit(verdict, item.judge) < 1]
-        if all(verdict.case.mode in self._unwritten for verdict in short):
-            return f"{listed(sorted({verdict.case.mode for verdict in short}))} mode is not drawn"
+        if all(verdict.case.mode in self._unwritten and verdict.fit for verdict in short):
+            modes = list(dict.fromkeys(verdict.case.mode for verdict in short))
+            return f"{listed(modes)} {'mode is' if len(modes) == 1 else 'modes are'} not drawn"
         outcomes = listed(list(dict.fromkeys(verdict.outcome.value for verdict in short)))
         return f"{outcomes} in {listed([verdict.case.name for verdict in short])}"
 
