@@ -85,6 +85,10 @@ def test_the_fingerprint_follows_the_marks_and_not_the_seed(lab):
         ((scene(square(1), material=(1, 1, 0)), view()), "exponent 0"),
         ((scene(square(1), normal=(0, 0, 2)), view()), "unit length"),
         (
+            (scene(square(1), normal=(0.71, -0.71, 0)), view()),
+            "within 0.002, but that of vertex 0 has length 1.0041: write it as `0.7071 -0.7071 0`",
+        ),
+        (
             (
                 scene([(0, 0, 0, 0, 0, 1), (1, 0, 0, 0, 0, -1), (1, 1, 0, 0, 0, 1), (0, 1, 0, 0, 0, -1)]),
                 view(),

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import tarfile
@@ -23,7 +24,7 @@ def run(*words):
 
 
 def contents(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir()}
+    return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
 
 
 def test_cases_writes_each_public_case_and_its_picture(small_assignment, tmp_path):
@@ -35,6 +36,16 @@ def test_cases_writes_each_public_case_and_its_picture(small_assignment, tmp_pat
     for name in cases:
         drawn = render(read_scene(tmp_path / f"{name}.scene"), read_view(tmp_path / f"{name}.view"))
         assert np.array_equal(read_picture(tmp_path / f"{name}.pgm"), drawn)
+
+
+def test_cases_writes_the_files_of_a_plain_trace(small_assignment, tmp_path, capsys):
+    run("cases", tmp_path, "--assignment", small_assignment)
+    capsys.readouterr()
+    run("trace", "--assignment", small_assignment)
+    plain = capsys.readouterr().out
+    files = [tmp_path / name for name in re.findall(r"debug/[\w.-]+", plain)]
+    assert run("trace", *files) == 0
+    assert capsys.readouterr().out.partition("# Step 1")[2] == plain.partition("# Step 1")[2] != ""
 
 
 def test_hidden_cases_follow_the_seed(small_assignment, tmp_path):
@@ -113,6 +124,23 @@ def test_a_starter_reads_writes_and_traces(language, rules, file_row, small_assi
     )
 
 
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        ("3, 4, 281", "gray 281 at column 3, row 4 is outside 0..255. Clamp the intensity to 0..1 first."),
+        ("-1, 4, 9", "column -1, row 4 is outside the"),
+    ],
+)
+@pytest.mark.parametrize("language", DRAWING)
+def test_a_starter_says_which_pixel_it_refuses(language, call, message, small_assignment, tmp_path):
+    run("start", language, tmp_path, "--assignment", small_assignment)
+    name, place, code = DRAWING[language]
+    (tmp_path / name).write_text(
+        (tmp_path / name).read_text().replace(place, code.replace("0, 0, 200", call))
+    )
+    assert message in json.dumps(checked(".", "--assignment", small_assignment, cwd=tmp_path)["findings"])
+
+
 @pytest.mark.parametrize("language", DRAWING)
 def test_a_starter_builds_and_earns_next_to_nothing(language, small_assignment, tmp_path):
     run("start", language, tmp_path, "--assignment", small_assignment)
@@ -123,7 +151,7 @@ def test_a_starter_builds_and_earns_next_to_nothing(language, small_assignment, 
 
 def test_pack_takes_the_check_in_and_leaves_the_litter(small_assignment, tmp_path):
     folder = program(None, tmp_path)
-    wanted = sorted([*contents(folder), "obj"])
+    wanted = sorted([*contents(folder), "debug", "obj"])
     run("cases", folder, "--assignment", small_assignment)
     litter = {"xparms.c": "", "main.o": "", "a.out": b"\x7fELF", ".env": "x", ".git/HEAD": "x", "obj/": ""}
     write_files(folder, litter)

@@ -102,7 +102,8 @@ def test_the_kit_writes_the_same_files(words, course, student, tmp_path):
     grader(*words, "theirs", cwd=tmp_path, check=True, **student)
     grader(*words, "ours", "--assignment", course, cwd=tmp_path, check=True)
     theirs, ours = (
-        {file.name: file.read_bytes() for file in tmp_path.glob(f"{who}/*")} for who in ("theirs", "ours")
+        {file.name: file.read_bytes() for file in tmp_path.glob(f"{who}/**/*") if file.is_file()}
+        for who in ("theirs", "ours")
     )
     assert theirs == ours != {}
 

@@ -137,11 +137,29 @@ def test_each_student_takes_one_line_of_80_columns(name):
 
 
 def test_flags_do_not_crowd_out_a_mark_in_doubt():
-    flagged = [replace(CORRECT, id=str(number), flags=("Shared object.",)) for number in range(30)]
+    flagged = [replace(CORRECT, id=str(number), flags=(f"Shared object. {number}",)) for number in range(30)]
     text = flowed(shown(show_class, class_of(*flagged, replace(WRONG, review=("Unexplained.",)))))
     assert "Look at these wrong (4101) - Unexplained." in text
     assert text.count("Shared object.") == 5
     assert "25 more with a flag" in text
+
+
+def test_students_with_the_same_reason_share_an_entry():
+    students = [replace(WRONG, id=name, name=name, review=("Unexplained.",)) for name in ("a", "b", "c")]
+    students[1] = replace(students[1], flags=("Shared object.",))
+    text = flowed(shown(show_class, class_of(*students)))
+    assert "Look at these a, b and c - Unexplained. b - Shared object." in text
+
+
+def test_suspects_are_worded_as_possibilities():
+    text = flowed(shown(show_check, replace(WRONG, findings=(replace(HALF_VECTOR, mistake=None),))))
+    assert f"One possible cause: {HALF_VECTOR.look_alikes[0]}" in text and "same pictures" not in text
+
+
+def test_a_repeated_reason_points_at_the_row_above():
+    failed = next(case for case in WRONG.cases if case.detail and not case.hidden)
+    text = shown(show_check, replace(WRONG, cases=(failed, replace(failed, name="again"))))
+    assert "as above" in next(line for line in text.splitlines() if line.startswith("again"))
 
 
 def test_an_empty_class_is_reported():

@@ -33,8 +33,12 @@ def stored(name):
 
 
 def test_with_no_files_it_prints_the_stored_listing(capsys):
-    assert command(capsys, "trace") == (0, STORED, "")
-    assert command(capsys, "trace", FIXTURES / "scenes/two-faces.scene", DONUT[1])[1] == STORED
+    status, out, error = command(capsys, "trace")
+    files, rest = out.split("\n\n", 1)
+    assert (status, rest, error) == (0, STORED, "")
+    assert "debug/two-faces-512.view" in files and "add --case two-faces" in files
+    files, rest = command(capsys, "trace", FIXTURES / "scenes/two-faces.scene", DONUT[1])[1].split("\n\n", 1)
+    assert rest == STORED and files.endswith(f"{DONUT[1]} (512x512).")
     assert re.findall(r"# Step (\d)", STORED) == list("1234567")
 
 
@@ -182,7 +186,27 @@ def test_against_exits_one_on_a_difference(capsys, tmp_path):
 
 def test_against_knows_the_two_face_case_at_its_own_size(capsys, tmp_path):
     (tmp_path / "saved").write_text(listing_of("two-faces"))
-    assert command(capsys, "trace", "--against", tmp_path / "saved")[0] == 0
+    status, out, _ = command(capsys, "trace", "--against", tmp_path / "saved")
+    assert status == 0 and "`grader trace --case two-faces`" in " ".join(out.split())
+
+
+def test_against_notices_the_debug_view_in_place_of_the_case(capsys):
+    words = "trace", "--against", FIXTURES / "two-faces.trace"
+    status, out, _ = command(capsys, *words, "--case", "two-faces")
+    assert status == 1 and "leave --case out" in " ".join(out.split())
+    assert "fits" not in command(capsys, *words)[1]
+
+
+@pytest.mark.parametrize("mode", ["flat", "gouraud", "phong"])
+def test_half_vector_highlights_are_traced_with_h(capsys, mode):
+    words = "trace", "--mode", mode, "--mistake", "half-vector"
+    text = command(capsys, *words)[1]
+    assert re.search(r"light 0: H \S+ \S+ \S+, N\.H \S+", text) and ": R " not in text
+    for row in json.loads(command(capsys, *words, "--json", "--face", 1)[1])["intensities"]:
+        [light] = row["lights"]
+        between = np.add(light["L"], row["E"])
+        assert light["H"] == pytest.approx(between / np.linalg.norm(between), abs=1e-6)
+        assert light["specular"] == pytest.approx(0.8 * 0.3 * light["N.H"] ** 5, abs=1e-6)
 
 
 @pytest.mark.parametrize(
@@ -219,6 +243,6 @@ def test_an_empty_scene_and_a_face_that_passes_the_eye(capsys, tmp_path, scene, 
 def test_a_reader_that_stops_early_ends_it_quietly():
     words = [sys.executable, "-m", "grader", "trace", *DONUT, "--detail"]
     with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
-        assert process.stdout.readline().startswith(b"# Step 1")
+        assert process.stdout.readline().startswith(b"# For ")
         process.stdout.close()
         assert (process.stderr.read(), process.wait()) == (b"", 0)

@@ -157,10 +157,21 @@ def test_a_kit_prints_the_same_listings(kit, capsys, monkeypatch):
     monkeypatch.setattr(trace_command, "open_exam", lambda *_, **__: kit)
     assert [command(capsys, "trace", *words) for words in commands] == live
     assert NO_TERMS in command(capsys, "trace", "--case", "spot-phong")[1]
+    error = command(capsys, "trace", "--case", "camera-flat", "--mode", "phong")[2]
+    assert "--mode phong" in error and "small" not in error
     for words in (["--case", "donut-flat"], ["--stepper", "fixed"]):
         status, _, error = command(capsys, "trace", *words)
         assert (status, error.count("\n")) == (2, 1)
         assert "needs the reference renderer" in error
+
+
+def test_a_kit_shows_h_where_the_course_requires_it(exam, capsys, monkeypatch):
+    course = replace(exam.assignment, required=("half-vector",), cases=())
+    blinn = open_exam(course, False)
+    monkeypatch.setattr(trace_command, "_has_renderer", lambda: False)
+    monkeypatch.setattr(trace_command, "open_exam", lambda *_, **__: replace(blinn, key=TableKey(blinn)))
+    out = command(capsys, "trace", "--mode", "phong", "--pixel", 256, 300)[1]
+    assert ", N.H " in out and ": R " not in out
 
 
 def test_the_modules_that_a_kit_uses_load_none_of_the_solution():

@@ -7,6 +7,7 @@ from grader.formats import Scene, View
 
 MAX_FACE_VERTICES = 10
 LEAST_SIDE, MOST_SIDE = 32, 1024
+LENGTH_TOLERANCE = 2e-3  # of a normal: programs may use it as given, or scale it to length 1
 FIXED_POINT_ERROR = 2e-4  # in N.L, with 16 fraction bits
 
 Reals = NDArray[np.float64]
@@ -28,6 +29,8 @@ def exclusion(scene: Scene, view: View, grazing: float = FIXED_POINT_ERROR) -> s
         return "at least one face"
     if not all(LEAST_SIDE <= side <= MOST_SIDE for side in (view.width, view.height)):
         return f"a size from {LEAST_SIDE} to {MOST_SIDE} pixels a side"
+    if expected := _unit_normals(scene):
+        return expected
 
     n = _unit(np.subtract(view.r, view.lookat))
     eye = view.r + view.e * n
@@ -35,8 +38,6 @@ def exclusion(scene: Scene, view: View, grazing: float = FIXED_POINT_ERROR) -> s
     faults = {
         f"faces of at most {MAX_FACE_VERTICES} vertices, unlike face": scene.sizes > MAX_FACE_VERTICES,
         "no exponent 0, unlike face": scene.P == 0,
-        "normals of unit length, unlike that of vertex": np.abs(np.linalg.norm(scene.normals, axis=1) - 1)
-        > 2e-3,
         "no normals that average to zero, unlike face": (
             np.linalg.norm(_face_means(scene, scene.normals), axis=1) < 1e-2
         ),
@@ -48,6 +49,21 @@ def exclusion(scene: Scene, view: View, grazing: float = FIXED_POINT_ERROR) -> s
         ),
     }
     return next((f"{expected} {found.argmax()}" for expected, found in faults.items() if found.any()), None)
+
+
+def _unit_normals(scene: Scene) -> str | None:
+    lengths = np.linalg.norm(scene.normals, axis=1)
+    wrong = np.flatnonzero(np.abs(lengths - 1) > LENGTH_TOLERANCE)
+    if not len(wrong):
+        return None
+    vertex = wrong[0]
+    scaled = " ".join(f"{part:zg}" for part in _unit(scene.normals[vertex]).round(4))
+    return (
+        f"normals of unit length, to within {LENGTH_TOLERANCE}, but that of vertex {vertex} has length "
+        f"{lengths[vertex]:.4f}"
+        + (f": write it as `{scaled}`" if lengths[vertex] else "")
+        + (f" ({len(wrong)} normals are off in all)" if len(wrong) > 1 else "")
+    )
 
 
 def _at_the_jump(scene: Scene, view: View, eye: Reals, grazing: float) -> NDArray[np.bool_]:

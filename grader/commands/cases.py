@@ -13,6 +13,7 @@ from grader.release.writing import write_files
 from grader.reports.progress import progress_bar
 from grader.reports.shell import quoted
 from grader.reports.wording import counted
+from grader.trace.two_faces import SCENE_FILE, VIEW_FILE, debug_files
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -45,8 +46,9 @@ def run(arguments: Namespace) -> int:
     with progress_bar() as progress:
         exam.warm(os.cpu_count() or 1, lambda done, total: progress("Drawing the cases", done, total))
     files = {name: content for case in exam.cases for name, content in _files(exam, case).items()}
-    write_files(arguments.folder, files, secret=hidden)
+    write_files(arguments.folder, files | debug_files(), secret=hidden)
 
     among = f", {len(assignment.hidden)} of them hidden," if hidden else ""
     print(f"Wrote {counted(len(exam.cases), 'case')}{among} in {quoted(arguments.folder)}")
+    print(f"Plain `grader trace` is for {SCENE_FILE} and {VIEW_FILE} there.")
     return 0

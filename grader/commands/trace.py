@@ -2,20 +2,22 @@
 
 import argparse
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 from importlib.util import find_spec
+from itertools import chain
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
 
 from grader.assignment import Assignment, Case, load_assignment
 from grader.errors import InputError
-from grader.exam import open_exam
+from grader.exam import Exam, open_exam
 from grader.formats import Scene, View, format_scene, format_view, read_scene, read_view
-from grader.text import listed
+from grader.text import listed, printable
 from grader.trace.history import history_listing
-from grader.trace.items import Item
+from grader.trace.items import Item, Note
 from grader.trace.listing import listing
 from grader.trace.options import (
     MOST_FRAMES,
@@ -29,8 +31,12 @@ from grader.trace.options import (
 )
 from grader.trace.recording import Recording, from_key, kit_cases
 from grader.trace.selection import Wishes, check_range
-from grader.trace.two_faces import two_faces
+from grader.trace.two_faces import SCENE_FILE, VIEW_FILE, namesakes, two_faces
 from grader.trace.writers import json_text, plain_text
+
+if TYPE_CHECKING:
+    from grader.trace.diff import Comparison
+    from grader.trace.printed import Printed
 
 MOST_LISTING_BYTES = 32 * 2**20
 _NEEDS_RENDERER = "needs the reference renderer, which is not in this kit"
@@ -88,9 +94,10 @@ def run(arguments: argparse.Namespace) -> int:
             (column, row), view = arguments.pixel, recording.working.view
             check_range("--pixel", (column,), view.width, "a column")
             check_range("--pixel", (row,), view.height, "a row")
-            _show(history_listing(recording, column, row, arguments.ramp), arguments.json)
+            items = history_listing(recording, column, row, arguments.ramp)
         else:
-            _show(listing(recording, wishes), arguments.json)
+            items = listing(recording, wishes)
+        _show(chain(_sources(arguments, assignment, recording.working.view), items), arguments.json)
     return 0
 
 
@@ -112,6 +119,22 @@ def _inputs(arguments: argparse.Namespace, assignment: Assignment) -> tuple[Scen
     return case.scene, case.view
 
 
+def _sources(arguments: argparse.Namespace, assignment: Assignment, view: View) -> Iterator[Note]:
+    """Which files a program must be given to print the same numbers."""
+    if arguments.scene:
+        files = f"{arguments.scene} and {arguments.view}"
+    else:
+        name = arguments.case
+        scene_file, view_file = (f"{name}.scene", f"{name}.view") if name else (SCENE_FILE, VIEW_FILE)
+        files = f"{scene_file} and {view_file}, from `grader cases`"
+    mode = f", with the mode changed to {arguments.mode}" if arguments.mode else ""
+    yield Note(printable(" ".join(f"For {files} ({view.width}x{view.height}){mode}.".splitlines())))
+    if not (arguments.scene or arguments.case):
+        for case in namesakes(assignment):
+            size = f"{case.width}x{case.height}"
+            yield Note(f"{case.name}.view ({size}) gives other numbers: add --case {case.name}.")
+
+
 def _frame(arguments: argparse.Namespace) -> int:
     if arguments.frame is None:
         return int((arguments.spin or 1) > 1)
@@ -122,18 +145,28 @@ def _frame(arguments: argparse.Namespace) -> int:
 
 
 def _recording(arguments: argparse.Namespace, assignment: Assignment, scene: Scene, view: View) -> Recording:
-    view, variation, frame = in_mode(view, arguments.mode), chosen_variation(arguments), _frame(arguments)
+    variation, frame = chosen_variation(arguments), _frame(arguments)
+    shown = in_mode(view, arguments.mode)
     if _has_renderer():
         from grader.key.recorder import Recorder
 
-        return Recorder(scene, view, variation.variant(assignment.required, view, frame))
+        return Recorder(scene, shown, variation.variant(assignment.required, shown, frame))
     if variation != Variation():
         raise InputError(f"Tracing a variation or a mistake {_NEEDS_RENDERER}.")
-    exam, wanted = open_exam(assignment, hidden=False), Case("", format_scene(scene), format_view(view))
-    for case in kit_cases(exam):
-        if case.digest == wanted.digest and (recording := from_key(exam.key, case)):
-            return recording
+    exam = open_exam(assignment, hidden=False)
+    if recording := _stored(exam, scene, shown):
+        return recording
+    if _stored(exam, scene, view):
+        raise InputError(
+            f"--mode {arguments.mode}: this case's own mode is {view.mode}, and tracing it in another "
+            f"{_NEEDS_RENDERER}. Leave --mode out."
+        )
     raise InputError(f"Tracing more than the two-face scene and the small public cases {_NEEDS_RENDERER}.")
+
+
+def _stored(exam: Exam, scene: Scene, view: View) -> Recording | None:
+    wanted = Case("", format_scene(scene), format_view(view))
+    return next((from_key(exam.key, case) for case in kit_cases(exam) if case.digest == wanted.digest), None)
 
 
 def _show(items: Iterable[Item], as_json: bool) -> None:
@@ -158,21 +191,43 @@ def _read_listing(name: str) -> tuple[str, list[str]]:
     return content.decode("utf-8-sig", errors="replace"), notes
 
 
+def _comparison(
+    arguments: argparse.Namespace, assignment: Assignment, recording: Recording, printed: "Printed"
+) -> "Comparison":
+    """The two-face scene is handed out with two views, and the listing may be of the other one."""
+    from grader.trace.diff import compare
+
+    def against(case: Case, name: str) -> "Comparison":
+        return compare(name, printed, _recording(arguments, assignment, case.scene, case.view))
+
+    asked, cases = compare(arguments.case or "", printed, recording), namesakes(assignment)
+    if arguments.scene or arguments.mode:
+        return asked
+    if not arguments.case:
+        others = [against(case, case.name) for case in cases]
+        best = max([asked, *others], key=lambda each: each.lines_agreeing)
+        if best is not asked:
+            best.notes.append(
+                f"Your trace fits {best.case}.view better than {VIEW_FILE}, so it is compared with that "
+                f"case. The listing to read beside it is `grader trace --case {best.case}`."
+            )
+        return best
+    is_namesake = any(case.name == arguments.case for case in cases)
+    # A program that takes every picture to be 512x512 fits it too, so the difference stands.
+    if is_namesake and against(two_faces(), "").lines_agreeing > asked.lines_agreeing:
+        asked.notes.append(
+            f"Your trace fits {VIEW_FILE} better than {arguments.case}.view. If that is the view that you "
+            "gave your program, leave --case out."
+        )
+    return asked
+
+
 def _compare(arguments: argparse.Namespace, assignment: Assignment, recording: Recording) -> int:
-    from grader.trace.diff import compare, conclude
+    from grader.trace.diff import conclude
     from grader.trace.printed import read_trace
 
     text, notes = _read_listing(arguments.against)
-    printed = read_trace(text)
-    comparison = compare(arguments.case or "", printed, recording)
-    if not (arguments.scene or arguments.case or arguments.mode):
-        # `grader cases` hands out the two-face scene with a smaller view, and the listing may be of that.
-        others = [
-            compare(case.name, printed, _recording(arguments, assignment, case.scene, case.view))
-            for case in assignment.cases
-            if case.scene_text == two_faces().scene_text and case.is_small
-        ]
-        comparison = max([comparison, *others], key=lambda each: each.lines_agreeing)
+    comparison = _comparison(arguments, assignment, recording, read_trace(text))
     if not any(check.lines for check in comparison.checks.values()):
         found = f"found none to compare in {recording.working.view.mode}"
         raise InputError(

@@ -6,12 +6,13 @@ from functools import cached_property
 import numpy as np
 from msgspec.structs import replace
 
-from reference_renderer import LAB, Scene, Variant, View, combined, swap
+from reference_renderer import LAB, Light, Scene, Variant, View, combined, swap
+from reference_renderer.arrays import dot, unit
 from reference_renderer.conventions import INTERPOLATIONS, PIXEL_CENTERS
-from reference_renderer.light import Lighting
+from reference_renderer.light import Lighting, Ray, Surface, reflect
 from reference_renderer.pipeline import build_mesh, build_model, rasterize, screen_lines, shade, strips
 from reference_renderer.splits import every_split
-from reference_renderer.steps import Mesh
+from reference_renderer.steps import Mesh, Steps
 from reference_renderer.undecided import FIXED_POINT_STEP
 from reference_renderer.watching import Watched, line_owners, watch_lines, watch_rows
 from reference_renderer.wire import Lines, line_pixels
@@ -42,6 +43,7 @@ class Recorder:
         self._inputs, self._variant, self._steps = (scene, view), variant, variant(LAB)
         self._model = build_model(scene, view, self._steps)
         self._mesh = None if self._model.view.mode == "wire" else build_mesh(self._model, self._steps)
+        self._half_vector = _uses_half_vector(self._steps)
 
     @cached_property
     def working(self) -> Working:
@@ -57,7 +59,7 @@ class Recorder:
             camera,
             model.homogeneous,
             model.screen,
-            _lit(lighting) if lighting else None,
+            _lit(lighting, self._half_vector) if lighting else None,
             self._edges(),
             bottom_row_first=np.array_equal(self._steps.write(bottom_marked), bottom_marked[::-1]),
         )
@@ -84,7 +86,7 @@ class Recorder:
             watched = watch_rows(self._mesh, run, self._steps)
             lighting = watched.shading.lighting
             with np.errstate(all="ignore"):
-                lit = _lit(lighting, np.float32) if lighting else None
+                lit = _lit(lighting, self._half_vector, np.float32) if lighting else None
                 strip = Strip(_spans(watched, self._mesh), self._pixels(watched), lit)
             yield strip
 
@@ -173,7 +175,20 @@ def _greatest_by_cell(cells: Indices, values: Reals) -> tuple[Indices, Reals]:
     return cells[order[starts]], np.maximum.reduceat(values[:, order], starts, axis=1)
 
 
-def _lit(lighting: Lighting, kind: type[np.floating] = np.float64) -> Lit:
+def _half_way(ray: Ray) -> Reals:
+    """H"""
+    return unit(ray.L + ray.E)
+
+
+def _uses_half_vector(steps: Steps) -> bool:
+    """A variant is only a function, so it is tried at a point where no other cosine equals N.H."""
+    N, L, E = np.array([[0, 0, 1], [0.6, 0, 0.8], [0, 0.28, 0.96]])[:, :, None]
+    one = np.ones(1)
+    ray = Ray(Light((3, 0, 4), 1), L, E, reflect(N, L, dot(N, L)), dot(N, L))
+    return np.allclose(steps.highlight(Surface(0 * N, N, one, one, one), ray), dot(N, _half_way(ray)))
+
+
+def _lit(lighting: Lighting, half_vector: bool, kind: type[np.floating] = np.float64) -> Lit:
     surface, lights, count = lighting.surface, lighting.lights, len(lighting.intensity)
 
     def full(values: Reals, *shape: int) -> Reals:
@@ -190,7 +205,8 @@ def _lit(lighting: Lighting, kind: type[np.floating] = np.float64) -> Lit:
         full(lighting.ambient),
         full(lighting.intensity),
         by_light([light.ray.L for light in lights], 3),
-        by_light([light.ray.R for light in lights], 3),
+        None if half_vector else by_light([light.ray.R for light in lights], 3),
+        by_light([_half_way(light.ray) for light in lights], 3) if half_vector else None,
         by_light([light.ray.N_dot_L for light in lights]),
         by_light([light.diffuse for light in lights]),
         by_light([light.specular for light in lights]),

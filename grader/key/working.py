@@ -20,7 +20,7 @@ RANGE_UNIT = 2**-11
 
 
 class Lit(Struct, frozen=True):
-    """The light formula at some points. The last five arrays have a first axis for the lights."""
+    """The light formula at some points. The arrays from L on have a first axis for the lights."""
 
     p: Reals
     N: Reals
@@ -28,7 +28,8 @@ class Lit(Struct, frozen=True):
     ambient: Reals
     intensity: Reals  # not clamped
     L: Reals
-    R: Reals
+    R: Reals | None
+    H: Reals | None  # in place of R, where highlights use the half vector
     N_dot_L: Reals
     diffuse: Reals
     specular: Reals

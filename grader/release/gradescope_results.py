@@ -56,7 +56,7 @@ def _finding(label: str, finding: Finding) -> Json:
         False,
         f"{finding.message} ({finding.stage})",
         finding.hint and f"Hint: {finding.hint}",
-        *(f"This draws the same pictures: {other}" for other in finding.look_alikes),
+        *(f"{wording.look_alike_label(finding)}: {other}" for other in finding.look_alikes),
         extra_data={"stage": finding.stage, "mistake": finding.mistake},
     )
 

@@ -12,6 +12,7 @@ from grader.build.tidy import is_built
 from grader.checkin import CHECKIN_CAPS, is_archive
 from grader.checkin.files import is_xparms, walk
 from grader.errors import InputError
+from grader.trace.two_faces import debug_files
 
 from .handout import HANDOUT_FILE
 
@@ -65,6 +66,7 @@ def pack(folder: Path, assignment: Assignment) -> Packed:
     if len(names) > CHECKIN_CAPS.files:
         raise InputError(f"{folder}: expected at most {CHECKIN_CAPS.files} files. Is this your lab's folder?")
     course_files = {text.encode() for case in assignment.cases for text in (case.scene_text, case.view_text)}
+    course_files.update(debug_files().values())
     chosen: list[PurePosixPath] = []
     left_out: dict[str, list[str]] = {}
     for name in names:

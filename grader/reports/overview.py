@@ -36,15 +36,35 @@ def _reasons_to_look(submission: Submission) -> list[str]:
     return reasons + [f"Hand mark: {hand_mark(each)}" for each in submission.hand_marks if each.stale]
 
 
-def is_only_flagged(submission: Submission, reasons: Sequence[str]) -> bool:
-    """Then the mark itself is not in doubt."""
-    return len(reasons) == len(submission.flags)
+class Doubt(Struct, frozen=True):
+    """Each of the reasons holds for each of the students."""
+
+    students: tuple[Submission, ...]
+    reasons: tuple[str, ...]
+
+    @property
+    def is_only_flags(self) -> bool:
+        """Then no mark is in doubt."""
+        return all(reason in student.flags for student in self.students for reason in self.reasons)
 
 
-def to_look_at(submissions: Sequence[Submission]) -> list[tuple[Submission, list[str]]]:
-    """Who needs a TA's eye, and why. Those with no mark come first, and those with only a flag last."""
-    found = [(submission, reasons) for submission in submissions if (reasons := _reasons_to_look(submission))]
-    return sorted(found, key=lambda pair: (pair[0].score is not None, is_only_flagged(*pair)))
+def to_look_at(submissions: Sequence[Submission]) -> list[Doubt]:
+    """Who needs a TA's eye, with each reason given once. No mark comes first, and a mere flag last."""
+    holders: dict[str, list[int]] = defaultdict(list)
+    for place, submission in enumerate(submissions):
+        for reason in dict.fromkeys(_reasons_to_look(submission)):
+            holders[reason].append(place)
+    shared: dict[tuple[int, ...], list[str]] = defaultdict(list)
+    for reason, places in holders.items():
+        shared[tuple(places)].append(reason)
+    doubts = [
+        Doubt(tuple(submissions[place] for place in group), tuple(reasons))
+        for group, reasons in shared.items()
+    ]
+    return sorted(
+        doubts,
+        key=lambda doubt: (doubt.is_only_flags, all(each.score is not None for each in doubt.students)),
+    )
 
 
 def statistics(submissions: Sequence[Submission]) -> list[str]:

@@ -23,6 +23,11 @@ def finding_title(finding: Finding) -> str:
     return finding.title or finding.mistake or f"{finding.stage} stage"
 
 
+def look_alike_label(finding: Finding) -> str:
+    """They fit the pictures as well as a named mistake does. With no name, they are only suspects."""
+    return "This draws the same pictures" if finding.mistake else "One possible cause"
+
+
 def similarity(case: CaseResult) -> str:
     """A case's SSIM. A hidden case shows its name and verdict alone."""
     return "-" if case.hidden or case.ssim is None else f"{case.ssim:.3f}"

@@ -82,6 +82,6 @@ def kit_records(exam: Exam) -> Iterator[tuple[type, Case]]:
         yield Filling, case
         if case.mode != "wire":
             yield PixelRanges, case
-        # Each light adds half a megabyte a case. Without this record a pixel has all but its terms.
+        # With several lights a case takes up to 1.7 MB. Without this record a pixel has all but its terms.
         if case.mode == "phong" and len(case.view.lights) <= 1:
             yield PixelLighting, case

@@ -1,6 +1,9 @@
 """The handout's debug scene, seen with the donut's view. An assignment need not have its files."""
 
-from grader.assignment import Case
+from grader.assignment import Assignment, Case
+
+# In a folder of their own, so that they do not pass for a case.
+SCENE_FILE, VIEW_FILE = "debug/two-faces.scene", "debug/two-faces-512.view"
 
 _SCENE = """\
 7
@@ -38,3 +41,13 @@ light 20 -10 25 0.8
 
 def two_faces(mode: str = "gouraud") -> Case:
     return Case("the two-face scene", _SCENE, _VIEW.format(mode=mode))
+
+
+def debug_files() -> dict[str, bytes]:
+    """What a program must be given to print the numbers of a plain `grader trace`."""
+    return {SCENE_FILE: _SCENE.encode(), VIEW_FILE: two_faces().view_text.encode()}
+
+
+def namesakes(assignment: Assignment) -> list[Case]:
+    """The small public cases that show the same scene through another view."""
+    return [case for case in assignment.cases if case.scene_text == _SCENE and case.is_small]

@@ -53,12 +53,13 @@ def _show_table(console: Console, submissions: Sequence[Submission]) -> None:
 def _show_doubts(console: Console, submissions: Sequence[Submission]) -> None:
     """Every mark in doubt, but few flags: one shared file can flag a whole class."""
     doubts = overview.to_look_at(submissions)
-    unshown = max(sum(overview.is_only_flagged(*doubt) for doubt in doubts) - _FLAGGED, 0)
+    unshown = max(sum(doubt.is_only_flags for doubt in doubts) - _FLAGGED, 0)
     if doubts:
         heading(console, "Look at these")
-    for submission, reasons in doubts[: len(doubts) - unshown]:
-        paragraph(console, _who(submission))
-        for reason in reasons:
+    for doubt in doubts[: len(doubts) - unshown]:
+        names = list(map(_who, doubt.students))
+        paragraph(console, listed(names, _NAMES_IN_A_GROUP if doubt.is_only_flags else len(names)))
+        for reason in doubt.reasons:
             paragraph(console, reason, lead="    - ")
     if unshown:
         paragraph(console, f"... and {unshown} more with a flag, on the class page.")

@@ -17,7 +17,7 @@ def _show_finding(console: Console, finding: Finding, lead: str = "  ") -> None:
     if finding.hint:
         paragraph(console, f"Hint: {finding.hint}", lead=indent, style="cyan")
     for look_alike in finding.look_alikes:
-        paragraph(console, f"This draws the same pictures: {look_alike}", lead=indent)
+        paragraph(console, f"{wording.look_alike_label(finding)}: {look_alike}", lead=indent)
 
 
 def _show_lead(console: Console, submission: Submission) -> None:
@@ -58,7 +58,7 @@ def _show_cases(console: Console, submission: Submission) -> None:
             plain(one_line(case.name, 30)),
             wording.similarity(case),
             plain(wording.verdict(case), "green" if case.passed else "bold red"),
-            plain("the same" if why and why == previous else why),
+            plain("as above" if why and why == previous else why),
         )
         previous = why
     if not any(map(wording.detail, submission.cases)):
