@@ -8,6 +8,7 @@ from msgspec import Struct
 class Upload(Struct, frozen=True):
     name: str  # the relative name that the student gave it; "" for a folder that is the whole check-in
     path: Path  # a file, an archive or a folder; only ever read
+    order: int = 0  # higher for a later upload, where the LMS tells
 
 
 class Entry(Struct, frozen=True):
@@ -17,3 +18,5 @@ class Entry(Struct, frozen=True):
     late: bool = False
     submitted: str | None = None  # ISO 8601
     notes: tuple[str, ...] = ()  # such as "attempt 2 of 3 counts"
+    review: tuple[str, ...] = ()  # why a TA should look; for staff only
+    attempts: tuple["Entry", ...] = ()  # where there are several: all of them, oldest first

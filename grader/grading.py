@@ -120,7 +120,7 @@ class _Grading:
                 problem = Problem("source", printable(str(error)))
                 self._unbuilt("the check-in cannot be unpacked", [problem])
                 return
-            self._add(notes=unpacked.notes)
+            self._add(notes=unpacked.notes, review=unpacked.review)
             if options.sources:
                 shutil.copytree(unpacked.root, options.sources, dirs_exist_ok=True)
             with Sandbox(options.level, scratch, options.secrets) as sandbox:

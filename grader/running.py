@@ -140,6 +140,11 @@ class _Schedule:
         earned = min(slowest * _SLOWER_THAN_BEFORE, self._limits.cpu_seconds)
         return max(self._limits.seconds_for(pixels), earned) * self._time_factor
 
+    def _limits_for(self, alone: bool) -> Limits:
+        """A program that has done nothing but hang is not given the whole wait again in every mode."""
+        only_hangs = {run.stop for run in list(self._runs.values())} == {Stop.WALL}
+        return structs.replace(self._limits, wall_factor=1) if only_hangs and not alone else self._limits
+
     def _run(self, case: Case) -> None:
         try:
             run = self._skip(case) or self._attempt(case, alone=False)
@@ -153,8 +158,8 @@ class _Schedule:
         program = self._program
         with _case_folder(case, self._sandbox) as (folder, descriptor):
             argv = (*program.argv, *(str(folder / name) for name in (_SCENE, _VIEW, _IMAGE)))
-            seconds = self._cpu_seconds(case)
-            command = Command(argv, program.root, self._limits, seconds, program.environment, patient=alone)
+            seconds, limits = self._cpu_seconds(case), self._limits_for(alone)
+            command = Command(argv, program.root, limits, seconds, program.environment, patient=alone)
             done = self._sandbox.execute(command, alone)
             run = _stopped(done, done.stop) if done.stop else _finished(done, case, descriptor)
         return structs.replace(run, stdout=done.stdout, stderr=done.stderr, cpu_seconds=done.cpu_seconds)

@@ -112,3 +112,11 @@ def test_class_flags():
         ("her own",),
     ]
     assert {each.score for each in flagged} == {90}
+
+
+def test_ids_that_differ_in_letter_case_keep_their_own_files(folder):
+    folder.reserve_names(["ada", "Bob"])
+    later = OutputFolder(folder.root)
+    later.reserve_names(["ADA", "Ada", "ada", "Bob"])
+    assert [later.name_of(identity) for identity in ("ada", "Bob")] == ["ada", "Bob"]
+    assert len({str(path).lower() for each in ("ADA", "Ada", "ada") for path in later.files_of(each)}) == 12

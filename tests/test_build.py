@@ -354,3 +354,16 @@ def test_each_correct_sample_builds_and_draws_its_object(sandbox, sample):
     run(sandbox, built.program, contents.scene, contents.view, root / "drawn.pgm")
     picture = read_picture(root / "drawn.pgm")
     assert picture.shape == (32, 48) and picture.any()
+
+
+@pytest.mark.parametrize("draw", ["void draw(char *name) { int x = 1 return; }", "int unrelated;"])
+@pytest.mark.parametrize("makefile", [{}, {"makefile": "lab:\n\tcc -o lab main.c draw.c\n"}])
+def test_the_log_tells_an_error_once_and_is_the_same_each_time(level, tmp_path, draw, makefile):
+    write_files(tmp_path, {"main.c": CALLER, "draw.c": draw} | makefile)
+    logs = set()
+    for _ in range(2):
+        with scratch_folder() as scratch, Sandbox(level, scratch) as sandbox:
+            logs.add(build(unpacked(sandbox, tmp_path), sandbox, Limits()).log)
+    (log,) = logs
+    assert len(re.findall("error: expected|undefined reference|Undefined symbols", log)) == 1
+    assert "-fwrapv" not in log

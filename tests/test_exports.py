@@ -150,6 +150,9 @@ def test_a_groups_mark_goes_to_its_members_not_to_the_student_with_its_number(ex
     [
         ("Moodle", f"{HEADER}\nParticipant 9,Eve,,,100,-,\n", "no row is for a student of this download"),
         ("Moodle", "ID,Bewertung\n41,\n", "expected a header row with the columns Identifier, Grade"),
+        ("Moodle", f"{HEADER}\nParticipant 41,Ada,,,20 pts,-,\n", 'line 2: .*"Maximum Grade".* not "20 pts"'),
+        ("Moodle", f"{HEADER}\nParticipant 41,Ada,,,,-,\n", 'line 2: .*"Maximum Grade".* not ""'),
+        ("Moodle", f"{HEADER}\nParticipant 41,Ada,,,0.00,-,\n", "above 0"),
         ("Canvas", f"{HEADER}\n", "for a Moodle download"),
     ],
 )
@@ -160,7 +163,7 @@ def test_the_wrong_worksheet_is_refused(export, site, worksheet, message):
 
 def test_the_worksheet_tells_who_was_late(tmp_path):
     (tmp_path / "sheet.csv").write_text(
-        f"{HEADER}\nParticipant 41,A,Submitted - 2 hours late,,,-,\nParticipant 42,B,Submitted,,,-,\n"
+        f"{HEADER}\nParticipant 41,A,Submitted - 2 hours late,,9,-,\nParticipant 42,B,Submitted,,9,-,\n"
     )
     download = download_of("Moodle", (ADA, UNMARKED))
     entries = Worksheet(tmp_path / "sheet.csv", download).with_lateness(download).entries
@@ -174,3 +177,9 @@ def test_the_feedback_zip_has_each_marked_students_own_page(export):
         "N_43_assignsubmission_file/report.html": b"page of 43",
     }
     assert "--worksheet" in warnings[0]
+
+
+def test_the_worksheet_warns_of_a_mark_that_moodle_skips(export):
+    worksheet = f"{HEADER}\nParticipant 41,Ada,,,100,-,\n"
+    _, warnings = export("moodle-worksheet.csv", "Moodle", worksheet, (replace(ADA, score=105),))
+    assert "Moodle skips" in warnings[0]

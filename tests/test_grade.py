@@ -15,6 +15,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.checkins import write_files
+
 CORRECT = Path(__file__).parent.parent / "submissions" / "correct-c-fixed"
 BROKEN = "int main(void) { this does not compile }\n"
 
@@ -36,7 +38,8 @@ class Course:
             (self.source / name / file).write_text(text)
 
     def start(self, *options, **environment):
-        words = ["grade", self.source, "--out", self.out, "--assignment", self.assignment, *options]
+        words = ["grade", self.source, "--out", self.out, *options]
+        words += ["--assignment", self.assignment] if self.assignment else []
         return subprocess.Popen(
             [sys.executable, "-m", "grader", *words],
             env=os.environ | {"COLUMNS": "200"} | environment,
@@ -102,8 +105,7 @@ def test_a_canvas_zip_becomes_a_gradebook(course, tmp_path):
 
     course.out = tmp_path / "serial"
     course.grade("--jobs", "1")
-    for identity, serial in course.results.items():
-        assert serial | {"build_log": ""} == results[identity] | {"build_log": ""}  # it names scratch files
+    assert course.results == results
 
 
 def test_moodle_with_hand_marks(course, tmp_path):
@@ -185,6 +187,89 @@ def test_a_dispute(course):
     course.grade("--only", "ada", "--build", "", "--run", "")
     assert course.scores == before
     assert not (course.out / "scratch" / "ada").exists()
+
+
+def test_the_folder_remembers_its_assignment(course, tmp_path):
+    lab = shutil.copytree(course.assignment.parent, tmp_path / "lab")
+    course.assignment = lab / "assignment.toml"
+    course.hand_in("ada", {"main.c": BROKEN})
+    course.grade()
+    course.assignment = None
+    assert "A small lab" in course.grade("--only", "ada")
+    assert "0 graded now" in course.grade()
+
+    moved = lab.rename(tmp_path / "moved")
+    assert "which is gone" in course.grade(status=2)
+    course.grade("--assignment", moved)
+    assert str(moved) in course.grade()
+
+    (course.out / ".grader/assignment").unlink()
+    assert "Name it with --assignment" in course.grade(status=2)
+
+
+def test_a_student_with_only_a_link_gets_a_hand_mark(course):
+    write_files(course.source, {"cy_43_920_main.c": BROKEN, "dee_44_link.html": "x"})
+    course.grade()
+    assert [row["id"] for row in course.table("hand-marks.csv")] == ["43", "44"]
+    assert list(course.scores) == ["43"]
+
+    (course.out / "hand-marks.csv").write_text("id,add,set to,by,comment\n44,,70,Kim,Read online\n")
+    assert "no student has" not in course.grade()
+    assert [*course.table("canvas-gradebook.csv")[-1].values()] == ["dee", "44", "", "", "", "70"]
+    assert "Read online" in course.read("reports/44.html")
+
+    write_files(course.source, {"dee_44_930_main.c": BROKEN})
+    course.grade()
+    assert course.results["44"]["hand_marks"][0]["stale"]
+
+
+def test_moodle_takes_a_hand_mark_for_online_text(course, tmp_path):
+    course.hand_in("Ada_52_assignsubmission_file", {"main.c": BROKEN})
+    course.hand_in("Bo_53_assignsubmission_onlinetext", {"onlinetext.html": "x"})
+    (tmp_path / "sheet.csv").write_text("Identifier,Grade,Last modified (grade)\nParticipant 53,,-\n")
+    course.grade("--worksheet", tmp_path / "sheet.csv")
+    (course.out / "hand-marks.csv").write_text("id,add,set to,by,comment\n53,,70,Kim,\n")
+    course.grade()
+    assert course.table("moodle-worksheet.csv")[0]["Grade"] == "70.00"
+    assert len(zipfile.ZipFile(course.out / "moodle-feedback.zip").namelist()) == 2
+
+
+def test_an_earlier_attempt_is_pointed_out_and_can_be_chosen(course):
+    start = course.source / "Lab_fay_attempt_2026-03-01-10"
+    shutil.make_archive(f"{start}-00-00_lab", "tar", CORRECT)
+    Path(f"{start}-05-00_readme.txt").write_text("I forgot my readme.")
+    course.grade()
+    assert course.scores["fay"] < 10
+    assert "--only fay --attempt 1" in course.results["fay"]["review"][-1]
+
+    assert "has 2 attempts" in course.grade("--only", "fay", "--attempt", "3", status=2)
+    course.grade("--only", "fay", "--attempt", "1")
+    assert "0 graded now" in course.grade()
+    assert (course.scores["fay"], course.results["fay"]["submitted"]) == (100, "2026-03-01T10:00:00")
+    course.grade("--only", "fay", "--attempt", "0")
+    assert course.scores["fay"] < 10
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="macOS has UTF-8 file names in any locale")
+def test_a_locale_that_cannot_spell_a_name_is_named_and_costs_no_mark(course, tmp_path):
+    locale = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    with zipfile.ZipFile(course.source / "sean.zip", "w") as archive:
+        archive.writestr("Seán.c", BROKEN)
+    course.hand_in("ada", {"main.c": BROKEN})
+    assert "PYTHONUTF8=1" in course.grade(**locale)
+    assert course.scores["sean.zip"] is None
+
+    course.source = course.source / "sean.zip"
+    assert "PYTHONUTF8=1" in course.grade(status=2, **locale)
+
+
+def test_a_rerun_tells_of_a_new_archive_that_is_left_out(course, tmp_path):
+    course.hand_in("ada", {"main.c": BROKEN})
+    course.grade()
+    shutil.make_archive(
+        course.source / "ada/lab", "tar", write_files(tmp_path / "other", {"main.c": "int x;"})
+    )
+    assert "lab.tar holds a different version" in course.grade()
 
 
 def test_two_graders_share_the_work_of_one(course):

@@ -53,7 +53,7 @@ def test_marks(load, add, set_to, before, after, wording):
 def test_rows_apply_in_order_and_a_mark_over_the_maximum_is_pointed_out(load):
     result = marked(load(f"{HEADER}0041,,1,,Kim,\n0041,,,98,Lee,\n0041,,5,,Kim,\n"))
     assert result.score == 103
-    assert "above 100" in result.review[0]
+    assert result.review == ("Hand marks put the mark above 100.",)
 
 
 @pytest.mark.parametrize(
@@ -84,6 +84,7 @@ def test_sheets_as_they_are_saved(load, content):
         (",,5,,Kim,", "expected the student's id"),
         ("7,,5,,Kim,good, but", "quotation marks round a comment"),
         ('7,,5,,Kim,"good\n8,,5,,Kim,', "quotation mark is not closed"),
+        ("7,Zoe,5,,Kim,", 'the id 7 is that of twin, but "Zoe" has the id 0041'),
         ("twin,,5,,Kim,", "fits 7 and 8"),
     ],
 )
@@ -116,3 +117,11 @@ def test_a_mark_is_stale_until_its_row_is_changed(load):
     assert is_stale("0041,Zoë,+5,,Kim,", "second")
     assert is_stale("41,Zoë,5,,Kim,", "second")  # merely saved by a spreadsheet
     assert not is_stale("41,Zoë,5,,Kim,Still deserved", "second")
+
+
+def test_a_name_stops_a_row_only_if_it_is_another_students(load):
+    names = NAMES | {"9": "byronada"}
+    rows = "8,twin,1,,Kim,\n9,Ada Byron,1,,Kim,\n41,Zo,1,,Kim,\n"
+    assert list(load(HEADER + rows, names=names).by_id) == ["8", "9", "0041"]
+    with pytest.raises(InputError, match='"Ada Byron" has the id 9'):
+        load(f"{HEADER}8,Ada Byron,1,,Kim,\n", names=names)

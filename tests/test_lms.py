@@ -255,3 +255,40 @@ def test_blackboard_in_another_language_with_a_mangled_name(read, tmp_path):
 def test_blackboard_without_receipts(read):
     names = [f"Lab 4_{username}_attempt_2026-03-01-09-00-00_a.tar" for username in ("a_smith", "b_smith")]
     assert list(people(read(dict.fromkeys(names, tar())))) == ["a_smith", "b_smith"]
+
+
+def test_canvas_counts_the_later_of_two_archives_and_tells_the_ta(read, tmp_path):
+    (entry,) = read({"a_41_901_lab_v1.tar": tar("old"), "a_41_950_lab_final.tar": tar("new")}).entries
+    assert files_of(entry, tmp_path) == {"main.c": "new"}
+    assert unpack(entry, tmp_path / "again").review == (
+        "lab_v1.tar holds a different version of the program; lab_final.tar counted instead.",
+    )
+
+
+@pytest.mark.parametrize(("earlier", "told"), [("old", 1), ("new", 0)])
+def test_a_superseded_archive_is_pointed_out_if_it_differs(read, earlier, told):
+    (entry,) = read({"a_41_901_lab.tar": tar(earlier), "a_41_950_lab-1.tar": tar("new")}).entries
+    assert len(entry.review) == told
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        (
+            {
+                "a_41_90_a.tar": tar(),
+                "a_41_text.html": "",
+                "bo_LATE_42_link.html": "",
+                "anon_12345_text.html": "",
+            },
+            {"42": "bo", "anon_12345": "anon_12345"},
+        ),
+        (
+            {"A_1_assignsubmission_file/a.c": "x", "Bo_2_assignsubmission_onlinetext/onlinetext.html": "x"},
+            {"2": "Bo"},
+        ),
+        (attempt("ada", "09-00", {"a.c": "x"}) | attempt("bo", "09-00", {}), {"bo": "Ada (A.) Byron"}),
+    ],
+)
+def test_students_with_no_file_are_known(read, files, expected):
+    assert {entry.id: entry.name for entry in read(files).without_files} == expected

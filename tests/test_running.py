@@ -219,3 +219,10 @@ def test_a_broken_sandbox_is_our_fault(sandbox):
     sandbox.interrupt()
     runs = run_cases(script(sandbox, "draw"), [case("a"), case("b")], sandbox, Limits())
     assert {run.outcome for run in runs.values()} == {Outcome.OUR_FAULT}
+
+
+def test_a_program_that_only_hangs_gets_the_whole_wait_once(sandbox):
+    cases = [case("a", "flat"), case("b", "wire")]
+    runs = run_cases(script(sandbox, "sleep 60"), cases, sandbox, Limits(cpu_seconds=5))
+    assert [run.outcome for run in runs.values()] == [Outcome.TIMEOUT] * 2
+    assert "after 1.5 s" in runs["a"].detail and "after 0.5 s" in runs["b"].detail

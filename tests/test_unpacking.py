@@ -215,3 +215,32 @@ def test_mutated_archives_unpack_or_give_a_message(tmp_path):
         except CheckinError:
             refused += 1
     assert 200 < refused < 600
+
+
+def dated(text, year):
+    return zipped({zipfile.ZipInfo("main.c", (year, 1, 1, 0, 0, 0)): text})
+
+
+@pytest.mark.parametrize(
+    "archives",
+    [
+        {"lab_v1.zip": dated("old", 2020), "lab_final.zip": dated("new", 2021)},
+        {"lab3.zip": dated("old", 2021), "lab4.zip": dated("new", 2020)},
+        {"lab_old.zip": dated("old", 2021), "lab.zip": dated("new", 2020)},
+        {"a.tar": tarred({"main.c": b"old"}), "b.zip": dated("new", 2020)},
+    ],
+)
+def test_which_archive_counts_where_no_lms_tells(tmp_path, archives):
+    result = unpack(uploaded(tmp_path / "in", archives), tmp_path / "out")
+    old, new = archives
+    assert (result.root / "main.c").read_text() == "new"
+    assert result.review == (f"{old} holds a different version of the program; {new} counted instead.",)
+    assert f"{new} counted instead" in result.notes[0]
+
+
+@pytest.mark.parametrize(("earlier", "matters"), [("new", False), ("old", True)])
+def test_an_archive_that_is_left_out_matters_if_it_differs(tmp_path, earlier, matters):
+    alone = uploaded(tmp_path / "alone", {"b.zip": dated("new", 2021)})
+    both = uploaded(tmp_path / "both", {"b.zip": dated("new", 2021), "a.zip": dated(earlier, 2020)})
+    assert bool(unpack(both, tmp_path / "out").review) == matters
+    assert checkin_hash(alone) == checkin_hash(both)

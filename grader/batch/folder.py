@@ -5,8 +5,9 @@ import hashlib
 import itertools
 import os
 import re
+import unicodedata
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -29,10 +30,17 @@ _LONGEST_NAME = 60  # letters, which take up to four of a file name's 255 bytes 
 Writer = Callable[[BinaryIO], object]
 
 
-def file_name(identity: str) -> str:
+def file_name(identity: str, is_taken: bool = False) -> str:
     """The id as a file name. Where it has to change, a hash keeps it apart from every other."""
     safe = re.sub(r"[^\w.-]+|^[.-]", "_", identity)[:_LONGEST_NAME]
-    return safe if safe == identity else f"{safe}~{hashlib.sha256(identity.encode()).hexdigest()[:10]}"
+    if safe == identity and not is_taken:
+        return safe
+    return f"{safe}~{hashlib.sha256(identity.encode()).hexdigest()[:10]}"
+
+
+def _folded(identity: str) -> str:
+    """What a disk that ignores letter case sees."""
+    return unicodedata.normalize("NFD", identity).casefold()
 
 
 def _is_ours(path: Path) -> bool:
@@ -50,18 +58,30 @@ class OutputFolder:
         self.state = self.root / STATE
         self._drafts = self.state / "drafts"
         self._written = self.state / "written"  # the digest of every file that we have published
+        self._owners: dict[str, str] = {}  # by folded id: the id that came first, and keeps the plain name
+
+    def reserve_names(self, identities: Iterable[str]) -> None:
+        """Keeps `Ada` and `ada` apart on any disk, and each under one name from run to run."""
+        path = self.state / "ids"
+        known = path.read_text(encoding="utf-8").splitlines() if path.exists() else []
+        for identity in [*known, *identities]:
+            self._owners.setdefault(_folded(identity), identity)
+        self.write(path, "\n".join(self._owners.values()).encode())
+
+    def name_of(self, identity: str) -> str:
+        return file_name(identity, self._owners.get(_folded(identity), identity) != identity)
 
     def page(self, identity: str) -> Path:
-        return self.root / "reports" / f"{file_name(identity)}.html"
+        return self.root / "reports" / f"{self.name_of(identity)}.html"
 
     def pictures(self, identity: str) -> Path:
-        return self.root / "pictures" / file_name(identity)
+        return self.root / "pictures" / self.name_of(identity)
 
     def sources(self, identity: str) -> Path:
-        return self.root / "sources" / file_name(identity)
+        return self.root / "sources" / self.name_of(identity)
 
     def scratch(self, identity: str) -> Path:
-        return self.root / SCRATCH / file_name(identity)
+        return self.root / SCRATCH / self.name_of(identity)
 
     def files_of(self, identity: str) -> tuple[Path, ...]:
         return self.page(identity), self.pictures(identity), self.sources(identity), self.scratch(identity)

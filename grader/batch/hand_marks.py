@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from grader.batch.folder import HAND_MARKS, OutputFolder
 from grader.batch.hand_sheet import Row, read_rows
-from grader.batch.roster import candidates
+from grader.batch.roster import candidates, named
 from grader.batch.store import recall
 from grader.errors import InputError
 from grader.reports.wording import number
@@ -35,10 +35,15 @@ def load_hand_marks(folder: OutputFolder, names: Mapping[str, str], seen: Mappin
     # By id, not by the text in the cell, from which a spreadsheet may since have dropped leading zeros.
     checkins = {replace(row, student=each.id): each.checkin for row, each in known.items()}
     by_id, unmatched = defaultdict(list), []
-    for line, row in read_rows(path).items():
+    for line, (row, name) in read_rows(path).items():
         ids = [known[row].id] if row in known else candidates(row.student, names)
         if len(ids) > 1:
             raise InputError(f'{path}, line {line}: "{row.student}" fits {listed(ids)}. Give one id.')
+        if ids and (owners := named(name, names)) and ids[0] not in owners:
+            raise InputError(
+                f'{path}, line {line}: the id {ids[0]} is that of {names[ids[0]]}, but "{name}" has the id '
+                f"{listed(owners)}. Correct the id or the name."
+            )
         if ids:
             checkin = checkins.get(replace(row, student=ids[0]), seen.get(ids[0], ""))
             by_id[ids[0]].append(Adjustment(row, ids[0], checkin))
@@ -65,9 +70,7 @@ def adjusted(submission: Submission, adjustments: Sequence[Adjustment], checkin:
     if score is None and any(adjustment.row.add for adjustment in adjustments):
         review.append('There is no mark to add the hand mark to. "set to" gives one.')
     if score is not None and score > submission.max_score:
-        review.append(
-            f"Hand marks put the mark above {number(submission.max_score)}. Moodle skips such a mark."
-        )
+        review.append(f"Hand marks put the mark above {number(submission.max_score)}.")
     marks = tuple(
         HandMark(each.row.by, _wording(each.row), each.row.comment, stale=each.checkin != checkin)
         for each in adjustments

@@ -66,15 +66,15 @@ def _row(sheet: Sheet, cells: list[str]) -> Row | None:
     return Row(student, add, set_to, by, comment)
 
 
-def read_rows(path: Path) -> dict[int, Row]:
-    """The rows that hold a mark or a comment, by line number."""
+def read_rows(path: Path) -> dict[int, tuple[Row, str]]:
+    """The rows that hold a mark or a comment, each with the name typed in it, by line number."""
     if not path.exists():
         return {}
     sheet, rows = Sheet(path, [column for column in _COLUMNS if column != "name"]), {}
     for line, cells in sheet.rows.items():
         try:
             if row := _row(sheet, cells):
-                rows[line] = row
+                rows[line] = row, sheet.cell(cells, "name")
         except InputError as error:
             raise InputError(f"{path}, line {line}: {error}.") from None
     return rows

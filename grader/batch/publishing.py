@@ -2,7 +2,7 @@
 
 import msgspec
 
-from grader.batch.folder import CLASS_PAGE, HAND_MARKS, RESULTS, OutputFolder, Writer, file_name
+from grader.batch.folder import CLASS_PAGE, HAND_MARKS, RESULTS, OutputFolder, Writer
 from grader.batch.hand_sheet import blank_sheet
 from grader.exports import EXPORTS, Gradebook
 from grader.lms import Download, Worksheet
@@ -16,7 +16,7 @@ def publish(
     """Returns warnings for the TA."""
     book, warnings = Gradebook(results, download, worksheet, folder.page), []
     writers: dict[str, Writer | None] = {
-        CLASS_PAGE: lambda file: file.write(class_page(results, file_name).encode())
+        CLASS_PAGE: lambda file: file.write(class_page(results, folder.name_of).encode())
     }
     for name, make in EXPORTS.items():
         export = make(book)
@@ -25,7 +25,7 @@ def publish(
         )  # an earlier run's export must not pass for this one's
         warnings += [f"{name}: {warning}" for warning in (export.warnings if export else ())]
     if not folder.is_edited(HAND_MARKS):
-        writers[HAND_MARKS] = lambda file: file.write(blank_sheet(download.entries))
+        writers[HAND_MARKS] = lambda file: file.write(blank_sheet(download.students))
     writers[RESULTS] = lambda file: file.write(msgspec.json.format(msgspec.json.encode(results)) + b"\n")
     for name, write in writers.items():
         if kept := folder.publish(name, write):

@@ -1,5 +1,6 @@
 """Finds the student whom a TA means."""
 
+import re
 import unicodedata
 from collections.abc import Mapping
 
@@ -18,3 +19,17 @@ def candidates(typed: str, names: Mapping[str, str]) -> list[str]:
     wanted = _loosely(typed)
     by_id = [identity for identity in names if _loosely(identity) == wanted]
     return by_id or [identity for identity, name in names.items() if _loosely(name) == wanted]
+
+
+def _words(name: str) -> list[str]:
+    bare = "".join(
+        letter for letter in unicodedata.normalize("NFD", name) if not unicodedata.combining(letter)
+    )
+    return re.findall(r"[^\W_]+", bare.casefold())
+
+
+def named(typed: str, names: Mapping[str, str]) -> list[str]:
+    """The ids of those with this name, surname first or last: Canvas has `byronada` for Ada Byron."""
+    words = _words(typed)
+    spellings = {"".join(words[start:] + words[:start]) for start in range(len(words))}
+    return [identity for identity, name in names.items() if "".join(_words(name)) in spellings]

@@ -10,9 +10,10 @@ from grader.batch.hand_marks import HandMarks, load_hand_marks
 from grader.batch.roster import candidates
 from grader.batch.store import Basis, Record, Store
 from grader.batch.student import Marker, Student
-from grader.checkin import checkin_hash
+from grader.checkin import survey
 from grader.entry import Entry
 from grader.errors import InputError
+from grader.lms import Download
 from grader.reports.wording import counted
 from grader.result import Commands, Submission
 from grader.text import listed
@@ -106,12 +107,14 @@ def _hand_marks(
     return load_hand_marks(marker.folder, {**{each.id: each.name for each in earlier}, **names}, seen)
 
 
-def run_batch(entries: Sequence[Entry], marker: Marker, request: Request, progress: Progress) -> Batch:
+def run_batch(download: Download, marker: Marker, request: Request, progress: Progress) -> Batch:
     """The caller has claimed the output folder."""
-    store = Store(marker.folder)
+    entries, store = download.students, Store(marker.folder)
+    marker.folder.reserve_names(entry.id for entry in entries)
     published, records = store.published(), store.records()
     stored = [record.submission for record in records.values()]
-    hashes = {entry.id: checkin_hash(entry) for entry in entries}
+    surveys = {entry.id: survey(entry) for entry in entries}
+    hashes = {identity: checkin for identity, (checkin, _) in surveys.items()}
     hand_marks = _hand_marks(
         marker, hashes, {entry.id: entry.name for entry in entries}, [*stored, *published]
     )
@@ -120,11 +123,14 @@ def run_batch(entries: Sequence[Entry], marker: Marker, request: Request, progre
     to_grade, kept, ungraded = [], [], []
     for entry in entries:
         record = records.get(entry.id)
+        checkin, left_out = surveys[entry.id]
         basis = Basis(
-            hashes[entry.id], marker.exam.fingerprint, commands.get(entry.id), marker.options.level.name
+            checkin, marker.exam.fingerprint, commands.get(entry.id), marker.options.level.name, left_out
         )
         student = Student(entry, basis, hand_marks.by_id.get(entry.id, []))
-        if (entry.id in request.only) if request.only else not _is_current(record, student, marker):
+        if not entry.uploads:
+            kept += [marker.by_hand(student)] if student.adjustments else []
+        elif (entry.id in request.only) if request.only else not _is_current(record, student, marker):
             to_grade.append(student)
         elif record and store.has_files(record):
             kept.append(_left_alone(record, student, marker))
@@ -132,13 +138,14 @@ def run_batch(entries: Sequence[Entry], marker: Marker, request: Request, progre
             ungraded.append(entry.id)
 
     by_id = {each.id: each for each in [*kept, *_grade(to_grade, marker, request.jobs, progress)]}
-    warnings = _set_aside([each for each in stored if each.id not in hashes], hand_marks, marker)
+    absent = [each for each in stored if each.id not in by_id and each.id not in ungraded]
+    warnings = _set_aside(absent, hand_marks, marker)
     if ungraded:
         warnings.append(
             f"{counted(len(ungraded), 'check-in')} not graded yet: {listed(ungraded)}. Grade without --only."
         )
     return Batch(
-        with_class_flags([by_id[entry.id] for entry in entries if entry.id in by_id]),
+        with_class_flags(sorted(by_id.values(), key=lambda each: (each.name.casefold(), each.id))),
         {each.id: each.score for each in published},
         len(to_grade),
         hand_marks.unmatched,

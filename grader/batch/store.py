@@ -8,7 +8,7 @@ from typing import TypeVar
 import msgspec
 from msgspec import Struct
 
-from grader.batch.folder import RESULTS, OutputFolder, file_name
+from grader.batch.folder import RESULTS, OutputFolder
 from grader.errors import InputError
 from grader.result import FORMAT, Commands, Results, Submission
 
@@ -22,6 +22,7 @@ class Basis(Struct, frozen=True):
     exam: str
     commands: Commands | None
     confinement: str
+    left_out: tuple[str, ...] = ()  # archives that change no mark, but that the result tells of
 
 
 class Record(Struct, frozen=True):
@@ -47,10 +48,13 @@ class Store:
         self.folder = folder
 
     def _path(self, identity: str) -> Path:
-        return self.folder.state / "results" / f"{file_name(identity)}.json"
+        return self.folder.state / "results" / f"{self.folder.name_of(identity)}.json"
 
     def records(self) -> dict[str, Record]:
-        found = (recall(path, Record) for path in (self.folder.state / "results").glob("*.json"))
+        paths = sorted(
+            (self.folder.state / "results").glob("*.json")
+        )  # `ID~hash` comes after, and over, `ID`
+        found = (recall(path, Record) for path in paths)
         return {record.submission.id: record for record in found if record}
 
     def save(self, basis: Basis, submission: Submission, traced: bool) -> Record:

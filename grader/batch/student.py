@@ -4,6 +4,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from grader import __version__
+from grader.batch.attempts import other_attempts
 from grader.batch.folder import OutputFolder
 from grader.batch.hand_marks import Adjustment, adjusted
 from grader.batch.store import Basis, Record, Store
@@ -43,9 +44,17 @@ class Marker(Struct, frozen=True):
         return self._keep(student, grade_checkin(replace(student.entry, notes=()), self.exam, options))
 
     def give_up(self, student: Student, cause: str) -> Submission:
+        message = f"The grader's worker process died ({cause}). Grading again retries this check-in."
+        return self._unmarked(student, Finding("run", None, message, title="The grader failed"))
+
+    def by_hand(self, student: Student) -> Submission:
+        """For a student who handed in no file, and so has only hand marks."""
+        message = "Only text or a link was handed in, so there was no program to run."
+        return self._unmarked(student, Finding("checkin", None, message, title="No file"))
+
+    def _unmarked(self, student: Student, finding: Finding) -> Submission:
         entry, basis, assignment = student.entry, student.basis, self.exam.assignment
         self._clear(entry.id)
-        message = f"The grader's worker process died ({cause}). Grading again retries this check-in."
         provenance = Provenance(
             basis.checkin,
             assignment.fingerprint,
@@ -53,17 +62,18 @@ class Marker(Struct, frozen=True):
             confinement=basis.confinement,
             commands=basis.commands,
         )
-        findings = (Finding("run", None, message, title="The grader failed"),)
         unmarked = Submission(
-            entry.id, entry.name, None, assignment.max_score, findings=findings, provenance=provenance
+            entry.id, entry.name, None, assignment.max_score, findings=(finding,), provenance=provenance
         )
         return self._keep(student, unmarked)
 
     def present(self, student: Student, record: Record) -> Submission:
         """The machine's result with the LMS's facts and the hand marks. Writes the student's page."""
         entry = student.entry
+        submission = adjusted(record.submission, student.adjustments, record.basis.checkin)
         submission = replace(
-            adjusted(record.submission, student.adjustments, record.basis.checkin),
+            submission,
+            review=(*submission.review, *entry.review, *other_attempts(entry, record.submission)),
             name=entry.name,
             late=entry.late,
             submitted=entry.submitted,

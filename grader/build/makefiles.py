@@ -76,5 +76,7 @@ def make_leniently(
     # -W has every object compiled again; -B would also repeat a `mkdir`, and fail.
     sources = [shop.root / name for name in shop.sources.texts]
     changed = [f"-W{path.relative_to(folder)}" for path in sources if path.is_relative_to(folder)]
-    done = shop.run(["sh", "-c", 'PATH="$0:$PATH" exec "$@"', str(shims), *argv, *changed], folder)
+    done = shop.run(
+        ["sh", "-c", 'PATH="$0:$PATH" exec "$@"', str(shims), *argv, *changed], folder, shown=argv
+    )
     return done, f"The makefile failed because {reason}; that was put right for this build."

@@ -49,6 +49,12 @@ def has_compiler_error(output: str) -> bool:
     return _COMPILER_ERROR.search(output) is not None
 
 
+def errors_in(output: str) -> set[str]:
+    """Each error of the compiler or the linker, worded alike however the compiler was called."""
+    found = (*_COMPILER_ERROR.finditer(output), *_OTHER_ERRORS[0].finditer(output))
+    return {error[0].removeprefix("./") for error in found}
+
+
 def explain(done: Completed, output: str, limits: Limits) -> str:
     if done.timed_out:
         return f"The build did not finish within its limit of {limits.build_seconds:g} s."

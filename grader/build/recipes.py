@@ -72,6 +72,7 @@ def _try_ways(shop: Workshop, main: Main, toolchain: Toolchain) -> Attempt:
             continue
         out = shop.new_folder()
         words = _words(shop, main, tool, out)
+        log = shop.log
         broken = _compile_each(shop, main, way, words) if way.each else {}
         done = _run_steps(shop, way, words)
         printed += shop.output(done)
@@ -82,6 +83,8 @@ def _try_ways(shop: Workshop, main: Main, toolchain: Toolchain) -> Attempt:
         else:
             failures.append(done)
             broken_parts += broken.values()
+            if way.each and not re.search(UNDEFINED, shop.output(failures[0])):
+                shop.log = log  # it could only add that the linker misses what does not compile
         if done.stop:
             break
     if attempt.program:

@@ -3,7 +3,7 @@
 from .archives import CHECKIN_CAPS, Caps, CheckinError, extract, is_archive
 from .contents import Contents, Problem, review_contents
 from .files import list_files
-from .unpacking import Unpacked, checkin_hash, unpack
+from .unpacking import Unpacked, checkin_hash, survey, unpack
 
 __all__ = [
     "CHECKIN_CAPS",
@@ -17,5 +17,6 @@ __all__ = [
     "is_archive",
     "list_files",
     "review_contents",
+    "survey",
     "unpack",
 ]

@@ -4,6 +4,7 @@ Members are copied by hand: tarfile's own filter caps nothing, and is missing or
 """
 
 import bz2
+import calendar
 import errno
 import gzip
 import lzma
@@ -12,6 +13,7 @@ import posixpath
 import shutil
 import stat
 import struct
+import sys
 import tarfile
 import tempfile
 import unicodedata
@@ -28,7 +30,7 @@ from msgspec import Struct
 from grader.errors import InputError
 from grader.text import printable
 
-from .files import is_clutter, walk
+from .files import is_clutter, is_source, walk
 
 MAX_NESTING = 4
 MAX_NAME_BYTES = 255
@@ -75,6 +77,11 @@ class Caps(Struct, frozen=True):
     megabytes: int
 
 
+class SourceDate(Struct, frozen=True):
+    seconds: float
+    is_local: bool  # a zip's dates are in the packer's own zone, which it does not record
+
+
 CHECKIN_CAPS = Caps(files=5000, megabytes=256)
 
 
@@ -111,6 +118,9 @@ def write_member(into: Path, name: PurePosixPath, content: IO[bytes] | None) -> 
                 shutil.copyfileobj(content, file)
     except (FileExistsError, IsADirectoryError, NotADirectoryError) as error:
         raise CheckinError(f"{name}: the archive has a file and a folder of one name.") from error
+    except UnicodeEncodeError as error:  # an OSError, since the fault is the machine's
+        cause = f"this locale's encoding, {sys.getfilesystemencoding()}, cannot spell that file name"
+        raise OSError(errno.EILSEQ, f"{cause}. Run again with PYTHONUTF8=1 set.", str(name)) from error
 
 
 def safe_name(raw: str) -> PurePosixPath:
@@ -131,6 +141,8 @@ class Copier:
     def __init__(self, caps: Caps) -> None:
         self.caps = caps
         self.notes: list[str] = []
+        self.review: list[str] = []  # those of the notes that a TA should see
+        self.dates: list[SourceDate] = []  # of each source file that an archive held
         self.links: dict[PurePosixPath, str] = {}  # each link's target, relative to the top
         self._count = self._bytes = self._clutter = 0
 
@@ -202,6 +214,7 @@ class Copier:
             for member in tar:
                 name = safe_name(member.name)
                 if member.isfile():
+                    self._date(name, SourceDate(member.mtime, is_local=False))
                     self._member(name, member.size, partial(tar.extractfile, member), store)
                 elif member.isdir():
                     self._member(name, 0, None, store)
@@ -233,7 +246,13 @@ class Copier:
                         target = link.read(MAX_PATH_BYTES).decode(errors="replace")
                     self._link(name, posixpath.join(name.parent, target))
                 else:
+                    with suppress(ValueError):  # some packers write a month of 0
+                        self._date(name, SourceDate(calendar.timegm(member.date_time), is_local=True))
                     self._member(name, member.file_size, partial(archive.open, member), store)
+
+    def _date(self, name: PurePosixPath, date: SourceDate) -> None:
+        if is_source(name) and not is_clutter(name):
+            self.dates.append(date)
 
     def _admit(self, name: PurePosixPath, size: int = 0) -> bool:
         if name.parts and not is_clutter(name):

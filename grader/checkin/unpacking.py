@@ -5,7 +5,7 @@ import io
 import os
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path, PurePosixPath
 from typing import IO
 
@@ -24,7 +24,8 @@ from .archives import (
     starts_archive,
     write_member,
 )
-from .files import is_backup, is_source, names_the_modes
+from .files import is_source, names_the_modes
+from .recency import latest_first
 
 # Each file's content, and None for a folder: a makefile may count on an empty `obj`.
 Tree = dict[PurePosixPath, bytes | None]
@@ -37,11 +38,12 @@ _MOST_NOTES = 12
 class Unpacked(Struct, frozen=True):
     root: Path
     notes: tuple[str, ...]  # what was forgiven or left out
+    review: tuple[str, ...] = ()  # each archive that was left out, and might have earned another mark
 
 
 def unpack(entry: Entry, into: Path) -> Unpacked:
     """Writes the check-in to a new or empty folder. Raises CheckinError where the check-in is at fault."""
-    tree, notes = _gather(entry)
+    tree, notes, review = _gather(entry)
     into.mkdir(parents=True, exist_ok=True)
     # One date for all, in the past: `make` then sees neither the future nor the order of unpacking.
     date = time.time() - 10
@@ -52,33 +54,39 @@ def unpack(entry: Entry, into: Path) -> Unpacked:
             os.utime(into / name, (date, date))
     if len(notes) > _MOST_NOTES:
         notes[_MOST_NOTES:] = [f"{len(notes) - _MOST_NOTES} more notes on unpacking are not shown."]
-    return Unpacked(into, tuple(notes))
+    return Unpacked(into, tuple(notes), tuple(review[:_MOST_NOTES]))
 
 
 def checkin_hash(entry: Entry) -> str:
     """A digest of the unpacked files' names and content. Dates, owners and the packing do not count."""
+    return survey(entry)[0]
+
+
+def survey(entry: Entry) -> tuple[str, tuple[str, ...]]:
+    """The check-in's hash, and what a TA should hear of the archives that it does not cover."""
     try:
-        tree, _ = _gather(entry)
+        tree, _, review = _gather(entry)
     except (CheckinError, OSError) as error:
         # What cannot be unpacked is graded on that message alone.
-        tree = {PurePosixPath(): os.fsencode(str(error))}
+        tree, review = {PurePosixPath(): str(error).encode(errors="replace")}, []
     digest = hashlib.sha256()
     for name in sorted(tree):
         if (content := tree[name]) is not None:
             digest.update(b"%s\0%d\0" % (str(name).encode(), len(content)))
             digest.update(content)
-    return digest.hexdigest()
+    return digest.hexdigest(), tuple(review)
 
 
-def _gather(entry: Entry) -> tuple[Tree, list[str]]:
+def _gather(entry: Entry) -> tuple[Tree, list[str], list[str]]:
     copier = Copier(CHECKIN_CAPS)
     tree: Tree = {}
     for upload in entry.uploads:
         tree |= _read_upload(upload, copier)
-    tree = _opened(tree, copier, MAX_NESTING)
+    order = {safe_name(upload.name): upload.order for upload in entry.uploads}
+    tree = _opened(tree, copier, MAX_NESTING, order)
     if not any(tree.values()):
         raise CheckinError(" ".join(["The check-in is empty.", *copier.notes[:3]]))
-    return tree, copier.notes
+    return tree, copier.notes, copier.review
 
 
 def _read_upload(upload: Upload, copier: Copier) -> Tree:
@@ -109,24 +117,34 @@ def _collect(copy: Callable[[Store], None], copier: Copier) -> Tree:
     return tree
 
 
-def _opened(tree: Tree, copier: Copier, layers: int) -> Tree:
+def _opened(tree: Tree, copier: Copier, layers: int, order: Mapping[PurePosixPath, int]) -> Tree:
     """The tree without wrapper folders, and with each archive replaced by what it holds."""
     tree = _unwrapped(tree, copier.notes)
     archives = {
         name: content for name, content in tree.items() if content is not None and _packed(name, content)
     }
     tree = {name: content for name, content in tree.items() if name not in archives}
-    errors = []
-    for name in sorted(archives, key=_recency, reverse=True):
+    inner, dates, errors = {}, {}, []
+    for name in latest_first(dict.fromkeys(archives, ()), order):
+        first_date = len(copier.dates)
         try:
-            inner = _read_archive(name, archives[name], copier, layers)
+            inner[name] = _read_archive(name, archives[name], copier, layers)
         except CheckinError as error:
             errors.append(error)
         else:
-            _merge(tree, inner, name, copier.notes)
+            dates[name] = copier.dates[first_date:]
+    counted = listed(sorted(_sources(tree)))
+    for name in latest_first(dates, order):
+        if _is_second_copy(inner[name], tree):
+            _leave_out(name, inner[name], tree, counted, copier)
+        else:
+            _merge(tree, inner[name], name, copier.notes)
+            counted = counted or (str(name) if _sources(tree) else "")
     if errors and not _sources(tree):
         raise errors[0]
-    copier.notes += [f"Left out an archive: {error}" for error in errors]
+    unread = [f"Left out an archive: {error}" for error in errors]
+    copier.notes += unread
+    copier.review += unread
     return _unwrapped(tree, copier.notes)
 
 
@@ -134,12 +152,6 @@ def _packed(name: PurePosixPath, content: bytes) -> bool:
     if _ZIP_BY_ANOTHER_NAME.search(name.name):
         return False
     return starts_archive(content) or _ARCHIVE_NAME.search(name.name) is not None
-
-
-def _recency(name: PurePosixPath) -> tuple[bool, int, str]:
-    """Ranks lab4-10.tar over lab4-2.tar over lab4.tar over lab4-old.tar. Dates do not survive an upload."""
-    stem = re.sub(r"\d+", lambda digits: digits[0].zfill(20), name.name.lower().partition(".")[0])
-    return not is_backup(name), -len(name.parts), stem
 
 
 def _read_archive(name: PurePosixPath, content: bytes, copier: Copier, layers: int) -> Tree:
@@ -151,22 +163,31 @@ def _read_archive(name: PurePosixPath, content: bytes, copier: Copier, layers: i
     if layers < MAX_NESTING:
         copier.notes.append(f"Opened {name}, an archive inside an archive.")
     inner = _collect(lambda store: copier.archive(io.BytesIO(content), name.name, store), copier)
-    return _opened(inner, copier, layers - 1)
+    return _opened(inner, copier, layers - 1, {})
 
 
 def _sources(tree: Tree) -> dict[str, bytes]:
     return {name.name: content for name, content in tree.items() if content is not None and is_source(name)}
 
 
-def _merge(tree: Tree, inner: Tree, archive: PurePosixPath, notes: list[str]) -> None:
-    """Puts an archive's files where the archive was, unless it is a second copy of the program."""
+def _is_second_copy(inner: Tree, tree: Tree) -> bool:
     loose, packed = _sources(tree), _sources(inner)
     a_few_corrections = loose.keys() <= packed.keys() and 2 * len(loose) < len(packed)
-    if packed and not a_few_corrections and (loose.keys() & packed.keys() or names_the_modes(loose.values())):
-        notes.append(
-            f"Left out {archive}, another copy of the program; {listed(sorted(loose))} counted instead."
+    overlaps = bool(loose.keys() & packed.keys()) or names_the_modes(loose.values())
+    return bool(packed) and not a_few_corrections and overlaps
+
+
+def _leave_out(archive: PurePosixPath, inner: Tree, tree: Tree, counted: str, copier: Copier) -> None:
+    copier.notes.append(f"Left out {archive}, another copy of the program; {counted} counted instead.")
+    texts = {content for content in inner.values() if content and b"\0" not in content}
+    if not texts <= set(tree.values()):
+        copier.review.append(
+            f"{archive} holds a different version of the program; {counted} counted instead."
         )
-        return
+
+
+def _merge(tree: Tree, inner: Tree, archive: PurePosixPath, notes: list[str]) -> None:
+    """Puts an archive's files where the archive was."""
     for inner_name, content in inner.items():
         name = archive.parent / inner_name
         if tree.setdefault(name, content) != content:

@@ -6,8 +6,9 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from grader.assignment import load_assignment
+from grader.batch.attempts import BY_THE_RULE, with_chosen_attempts
 from grader.batch.folder import CLASS_PAGE, HAND_MARKS, RESULTS, SCRATCH, OutputFolder
+from grader.batch.lab import assignment_for, is_bundled, remember_assignment
 from grader.batch.publishing import publish
 from grader.batch.run import Batch, Request, chosen_ids, run_batch
 from grader.batch.student import Marker
@@ -62,6 +63,12 @@ def configure(parser: ArgumentParser) -> None:
         metavar="ID",
         help="grade just this student afresh; may be repeated",
     )
+    add(
+        "--attempt",
+        type=int,
+        metavar="N",
+        help=f"with --only: count the student's Nth attempt; kept, until given as {BY_THE_RULE}",
+    )
     add("--keep-scratch", action="store_true", help="keep what was built and run, in DIR/scratch")
     add("--build", metavar="CMD", help="with --only: a shell command that builds it; kept, until given as ''")
     add(
@@ -105,15 +112,14 @@ def _show(results: Results, batch: Batch, warnings: list[str], download: Downloa
 
 
 def _grade(arguments: Namespace, folder: OutputFolder, unpacked: Path) -> None:
-    assignment = load_assignment(arguments.assignment)
+    assignment = assignment_for(folder, arguments.assignment)
     download = read_class(arguments.source, unpacked, assignment.due, folder.is_output)
-    only = chosen_ids(arguments.only, download.entries)
+    only = chosen_ids(arguments.only, download.students)
     request = Request(arguments.jobs, only, Commands(arguments.build, arguments.run_command))
     level = _level(arguments.unconfined)
     exam = open_exam(assignment, hidden=True)
-    linked = (
-        upload.path for entry in download.entries for upload in entry.uploads if upload.path.is_symlink()
-    )
+    attempts = (attempt for entry in download.entries for attempt in entry.attempts or (entry,))
+    linked = (upload.path for attempt in attempts for upload in attempt.uploads if upload.path.is_symlink())
     secrets = (arguments.source, folder.root, assignment.folder, unpacked, *linked)
     options = Options(
         level, secrets=tuple(path.resolve() for path in secrets), always_trace=arguments.trace, original=True
@@ -122,9 +128,11 @@ def _grade(arguments: Namespace, folder: OutputFolder, unpacked: Path) -> None:
     with folder.claimed(waiting=lambda: print(waiting, file=sys.stderr)):
         if worksheet := _worksheet(arguments.worksheet, download, folder):
             download = worksheet.with_lateness(download)
+        download = with_chosen_attempts(download, folder, only, arguments.attempt)
+        remember_assignment(folder, assignment)
         marker = Marker(exam, options, folder, arguments.keep_scratch)
         with progress_bar() as progress:
-            batch = run_batch(download.entries, marker, request, progress)
+            batch = run_batch(download, marker, request, progress)
         results = Results(
             FORMAT,
             batch.submissions,
@@ -135,12 +143,14 @@ def _grade(arguments: Namespace, folder: OutputFolder, unpacked: Path) -> None:
             (*download.unmatched, *batch.unmatched),
         )
         warnings = publish(folder, results, download, worksheet)
+    if arguments.assignment is None and not is_bundled(assignment):
+        warnings.append(f"The assignment is {assignment.path}, as in this folder's last run.")
     _show(results, batch, warnings, download, arguments.out)
 
 
 def run(arguments: Namespace) -> int:
-    if not arguments.only and (arguments.build is not None or arguments.run_command is not None):
-        raise InputError("--build and --run are for one student. Name them with --only ID.")
+    if not arguments.only and {arguments.build, arguments.run_command, arguments.attempt} != {None}:
+        raise InputError("--build, --run and --attempt are for one student. Name them with --only ID.")
     folder = OutputFolder(arguments.out)
     folder.keep_apart_from(arguments.source, arguments.worksheet)
     try:

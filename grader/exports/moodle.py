@@ -6,6 +6,7 @@ import zipfile
 from typing import BinaryIO
 
 from grader.exports.gradebook import Export, Gradebook
+from grader.lms.worksheet import MAXIMUM
 from grader.reports import wording
 from grader.result import Submission
 from grader.spreadsheet import Sheet, csv_bytes
@@ -24,16 +25,11 @@ def _comment(submission: Submission, existing: str) -> str:
     return f"[Grader: {ours}] {_OUR_COMMENT.sub('', existing).strip()}".rstrip()
 
 
-def _maximum(sheet: Sheet, row: list[str]) -> float | None:
-    text = sheet.cell(row, "Maximum Grade").replace(",", ".")
-    return float(text) if re.fullmatch(r"[0-9]+(\.[0-9]+)?", text) else None
-
-
-def _filled(sheet: Sheet, row: list[str], submission: Submission) -> list[str]:
+def _filled(sheet: Sheet, row: list[str], submission: Submission, maximum: float) -> list[str]:
     assert submission.score is not None
-    grade = submission.score * (_maximum(sheet, row) or submission.max_score) / submission.max_score
+    grade = submission.score * maximum / submission.max_score
     # Moodle reads numbers in the uploader's locale, which is the one that it wrote the maximum in.
-    point = "," if "," in sheet.cell(row, "Maximum Grade") else "."
+    point = "," if "," in sheet.cell(row, MAXIMUM) else "."
     changes = {
         sheet.column("Grade"): f"{grade:.2f}".replace(".", point),
         sheet.column("Feedback comments"): _comment(submission, sheet.cell(row, "Feedback comments")),
@@ -48,11 +44,20 @@ def filled_worksheet(book: Gradebook) -> Export | None:
     rows, placed, warnings = [sheet.header], set(), []
     for row in sheet.rows.values():
         submission = marked.get(book.worksheet.id_of(row) or "")
-        rows.append(_filled(sheet, row, submission) if submission else row)
-        if submission:
-            placed.add(submission.id)
-            if (maximum := _maximum(sheet, row)) and maximum != submission.max_score:
-                warnings.append(f"marks are scaled to the worksheet's maximum of {wording.number(maximum)}.")
+        if submission is None:
+            rows.append(row)
+            continue
+        maximum = book.worksheet.maximum(row) or submission.max_score
+        rows.append(_filled(sheet, row, submission, maximum))
+        placed.add(submission.id)
+        if maximum != submission.max_score:
+            warnings.append(f"marks are scaled to the worksheet's maximum of {wording.number(maximum)}.")
+        if (submission.score or 0) > submission.max_score:
+            warnings.append(
+                f"the mark of {submission.name} is above the maximum, and Moodle skips such a mark."
+            )
+    if sheet.column(MAXIMUM) is None:
+        warnings.append(f'the worksheet has no "{MAXIMUM}" column, so marks are not scaled.')
     if missing := [each.name for each in book.marked if each.id not in placed]:
         warnings.append(f"the worksheet has no row for {listed(missing, len(missing))}.")
     content = csv_bytes(rows, byte_order_mark=True)

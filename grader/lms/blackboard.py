@@ -13,7 +13,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from grader.entry import Entry, Upload
-from grader.lms.download import Download, Stray, as_id, attempt_that_counts
+from grader.lms.download import READ_IT, Download, Stray, as_id, attempt_that_counts
 
 # The word "attempt" and the receipt's labels are translated, so neither is matched by its spelling.
 _NAME = re.compile(
@@ -93,11 +93,14 @@ def read(paths: Sequence[Path], due: datetime | None) -> Download:
         if known is not attempt:
             known.uploads.extend(attempt.uploads)
     people = _people({attempt.owner: _receipt(attempt) for attempt in attempts.values()})
-    students, strays = defaultdict(list), []
+    students, strays, writers = defaultdict(list), [], {}
     for _, attempt in sorted(attempts.items()):
+        entry = _entry(attempt, people[attempt.owner], due)
         if attempt.uploads:
-            students[attempt.owner].append(_entry(attempt, people[attempt.owner], due))
+            students[attempt.owner].append(entry)
         else:
-            strays.append(Stray(attempt.receipt, "an attempt with no files: read it yourself"))
+            strays.append(Stray(attempt.receipt, f"an attempt with no files: {READ_IT}"))
+            writers[attempt.owner] = entry
     entries = tuple(attempt_that_counts(each, due) for each in students.values())
-    return Download("Blackboard", entries, tuple(strays))
+    without_files = tuple(entry for owner, entry in writers.items() if owner not in students)
+    return Download("Blackboard", entries, tuple(strays), without_files=without_files)

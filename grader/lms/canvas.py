@@ -1,5 +1,6 @@
 """Canvas's `submissions.zip`: flat files named `<name>[_LATE]_<user id>_<attachment id>_<file name>`."""
 
+import filecmp
 import re
 from collections import defaultdict
 from collections.abc import Sequence
@@ -8,10 +9,11 @@ from pathlib import Path
 from statistics import median
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from grader.entry import Entry, Upload
 from grader.lms.canvas_renaming import undo_renaming
-from grader.lms.download import Download, Stray, as_id, attempt_that_counts
+from grader.lms.download import READ_IT, Download, Stray, as_id, attempt_that_counts
 from grader.lms.names import has_archive_suffix
 
 ANONYMOUS = "anon_"  # starts the id of a student whose Canvas id the download withholds
@@ -19,7 +21,7 @@ ANONYMOUS = "anon_"  # starts the id of a student whose Canvas id the download w
 _ANONYMOUS_FILE = re.compile(
     rf"(?P<late>LATE_)?(?P<id>{ANONYMOUS}[A-Za-z0-9]{{5}})_(?P<attachment>[0-9]+)_(?P<file>.+)"
 )
-_NOT_A_FILE = re.compile(rf"(.*_)?([0-9]+|{ANONYMOUS}\w+)_(text|link)\.html")
+_NOT_A_FILE = re.compile(rf"(?P<who>(.*?_)??)(?P<id>[0-9]+|{ANONYMOUS}\w+)_(text|link)\.html")
 _IDS = re.compile(r"(?:^|(?<=_))(?=(?P<id>[1-9][0-9]*)_(?P<attachment>[1-9][0-9]*)_(?P<file>.+))")
 _NAME = re.compile(r"(?P<name>.*?)_?(?P<late>(?<![^_])(LATE|late)_)?", re.DOTALL)
 
@@ -62,13 +64,34 @@ def _likeliest(alternatives: Sequence[Sequence[_File]]) -> list[_File]:
     return [min(readings, key=oddness) for readings in alternatives]
 
 
+def _lost_versions(superseded: Sequence[Upload], counted: Sequence[Upload]) -> list[str]:
+    return [
+        f"{as_id(old.path.name)} was left out for a later upload of that name, which differs from it."
+        for old in superseded
+        if has_archive_suffix(old.name)
+        and not any(filecmp.cmp(old.path, new.path, shallow=False) for new in counted)
+    ]
+
+
+def _writer(path: Path) -> Entry:
+    """The student whose text entry or link this is."""
+    found = _NOT_A_FILE.fullmatch(path.name)
+    who = _NAME.fullmatch(found["who"]) if found else None
+    assert found and who
+    return Entry(found["id"], as_id(who["name"]) or found["id"], (), bool(who["late"]))
+
+
 def _student(files: Sequence[_File], due: datetime | None) -> tuple[Entry, list[Stray]]:
     """Canvas exports one attempt, but a TA may have merged downloads from before and after the deadline."""
     attempts, strays = [], []
     for late in (False, True):
         if attempt := sorted((file for file in files if file.late == late), key=lambda file: file.attachment):
-            uploads, notes, superseded = undo_renaming([file.upload for file in attempt])
-            attempts.append(Entry(attempt[-1].id, attempt[-1].name, uploads, late, notes=notes))
+            in_order = [replace(file.upload, order=file.attachment) for file in attempt]
+            uploads, notes, superseded = undo_renaming(in_order)
+            review = tuple(_lost_versions(superseded, uploads))
+            attempts.append(
+                Entry(attempt[-1].id, attempt[-1].name, uploads, late, notes=notes, review=review)
+            )
             strays += [Stray(upload.path, "the student uploaded a later version") for upload in superseded]
     return attempt_that_counts(attempts, due), strays
 
@@ -84,12 +107,13 @@ def _are_dates(files: Sequence[_File]) -> bool:
 
 
 def read(paths: Sequence[Path], due: datetime | None) -> Download | None:
-    strays, alternatives = [], []
+    strays, alternatives, writers = [], [], []
     for path in paths:
         if readings := _readings(path):
             alternatives.append(readings)
         else:
-            strays.append(Stray(path, "a text entry or a link, not a file: read it yourself"))
+            strays.append(Stray(path, f"a text entry or a link, not a file: {READ_IT}"))
+            writers.append(_writer(path))
     files = _likeliest(alternatives)
     if _are_dates(files):
         return None
@@ -101,4 +125,5 @@ def read(paths: Sequence[Path], due: datetime | None) -> Download | None:
         entry, superseded = _student(own_files, due)
         entries.append(entry)
         strays += superseded
-    return Download("Canvas", tuple(entries), tuple(strays))
+    without_files = {entry.id: entry for entry in writers if entry.id not in students}
+    return Download("Canvas", tuple(entries), tuple(strays), without_files=tuple(without_files.values()))

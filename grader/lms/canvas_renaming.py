@@ -4,6 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from grader.entry import Upload
 from grader.lms.download import as_id
 from grader.lms.names import has_archive_suffix
@@ -47,4 +49,4 @@ def undo_renaming(uploads: Sequence[Upload]) -> tuple[tuple[Upload, ...], tuple[
         if name != upload.name and not has_archive_suffix(name)
     )
     superseded = [upload for files in versions.values() for upload in files[:-1]]
-    return tuple(Upload(name, upload.path) for name, upload in latest.items()), notes, superseded
+    return tuple(replace(upload, name=name) for name, upload in latest.items()), notes, superseded

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from grader.entry import Entry
 
 Site = Literal["Canvas", "Moodle", "Blackboard"]
+READ_IT = "read it yourself, and give any mark in hand-marks.csv"
 
 
 class Stray(Struct, frozen=True):
@@ -25,6 +26,11 @@ class Download(Struct, frozen=True):
     entries: tuple[Entry, ...]
     strays: tuple[Stray, ...] = ()
     feedback_folders: dict[str, str] = {}  # by id: the folder in which the site looks for feedback files
+    without_files: tuple[Entry, ...] = ()  # students who handed in only text or a link
+
+    @property
+    def students(self) -> tuple[Entry, ...]:
+        return *self.entries, *self.without_files
 
     @property
     def unmatched(self) -> tuple[str, ...]:
@@ -43,5 +49,9 @@ def attempt_that_counts(attempts: Sequence[Entry], due: datetime | None) -> Entr
     on_time = [index for index, attempt in enumerate(attempts) if due and not attempt.late]
     index = on_time[-1] if on_time else len(attempts) - 1
     which = "the latest" if index == len(attempts) - 1 else "the latest on time"
-    note = f"Attempt {index + 1} of {len(attempts)} counts: {which}."
-    return replace(attempts[index], notes=(note, *attempts[index].notes))
+    return counting(attempts, index, which)
+
+
+def counting(attempts: Sequence[Entry], index: int, why: str) -> Entry:
+    note = f"Attempt {index + 1} of {len(attempts)} counts: {why}."
+    return replace(attempts[index], notes=(note, *attempts[index].notes), attempts=tuple(attempts))

@@ -6,7 +6,7 @@ from datetime import datetime
 from pathlib import Path
 
 from grader.entry import Entry, Upload
-from grader.lms.download import Download, Stray, as_id
+from grader.lms.download import READ_IT, Download, Stray, as_id
 
 # Only the default group has no number.
 _NAME = re.compile(
@@ -22,16 +22,21 @@ def recognises(path: Path) -> bool:
 def read(paths: Sequence[Path], due: datetime | None) -> Download:
     """The download holds one attempt a student and no times: lateness is in the worksheet."""
     entries: dict[str, Entry] = {}
-    strays, folders = [], {}
+    folders: dict[str, str] = {}
+    strays, writers = [], {}
     for path in paths:
         found = _NAME.fullmatch(path.name)
-        if found is None or found["plugin"] != "file":
-            strays.append(Stray(path, "online text or a comment, not a file: read it yourself"))
-            continue
+        assert found
         name = as_id(found["name"])
         identity = found["id"] or name
+        if found["plugin"] != "file":
+            strays.append(Stray(path, f"online text or a comment, not a file: {READ_IT}"))
+            writers[identity] = Entry(identity, name, ())
+            folders.setdefault(identity, as_id(found["folder"]))
+            continue
         earlier = entries[identity].uploads if identity in entries else ()
         upload = Upload(found["file"] or ("" if path.is_dir() else path.name), path)
         entries[identity] = Entry(identity, name, (*earlier, upload))
         folders[identity] = as_id(found["folder"])
-    return Download("Moodle", tuple(entries.values()), tuple(strays), folders)
+    without_files = tuple(entry for entry in writers.values() if entry.id not in entries)
+    return Download("Moodle", tuple(entries.values()), tuple(strays), folders, without_files)

@@ -52,7 +52,11 @@ def read(paths: Sequence[Path]) -> Download:
     for path in paths:
         if not is_checkin(path):
             hidden = path.is_dir()
-            strays.append(Stray(path, "a hidden folder" if hidden else "neither a folder nor an archive"))
+            strays.append(
+                Stray(
+                    path, "a hidden folder" if hidden else "not graded, being neither a folder nor an archive"
+                )
+            )
             continue
         identity = as_id(path.name)
         if path.is_dir():

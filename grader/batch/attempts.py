@@ -1,0 +1,73 @@
+"""Lets a TA count another of a student's attempts, and says when that may be called for."""
+
+import shlex
+from collections.abc import Sequence
+
+import msgspec
+from msgspec.structs import replace
+
+from grader.batch.folder import OutputFolder
+from grader.batch.store import recall
+from grader.checkin import checkin_hash
+from grader.entry import Entry
+from grader.errors import InputError
+from grader.lms.download import Download, as_id, counting
+from grader.reports.wording import counted
+from grader.result import Submission
+from grader.text import listed
+
+BY_THE_RULE = 0
+
+
+def _hash_of(entry: Entry, number: int) -> str:
+    attempts = entry.attempts or (entry,)
+    if not 1 <= number <= len(attempts):
+        raise InputError(
+            f"--attempt {number}: the download has {counted(len(attempts), 'attempt')} of {entry.id}."
+        )
+    return checkin_hash(attempts[number - 1])
+
+
+def _as_chosen(entry: Entry, checkin: str) -> Entry:
+    hashes = [checkin_hash(attempt) for attempt in entry.attempts or (entry,)]
+    if checkin not in hashes:
+        gone = "The attempt that a TA chose is not in this download, so the usual rule applies."
+        return replace(entry, review=(*entry.review, gone))
+    if checkin == checkin_hash(entry):
+        return entry
+    index = hashes.index(checkin)
+    chosen = counting(entry.attempts, index, "a TA chose it")
+    reminder = (
+        f"Attempt {index + 1} of {len(hashes)} counts by a TA's choice; --attempt {BY_THE_RULE} undoes that."
+    )
+    return replace(chosen, review=(*chosen.review, reminder))
+
+
+def with_chosen_attempts(
+    download: Download, folder: OutputFolder, only: Sequence[str], number: int | None
+) -> Download:
+    """A choice is kept by the attempt's hash, since another download may number the attempts differently."""
+    path = folder.state / "attempts.json"
+    chosen = recall(path, dict[str, str]) or {}
+    for entry in [entry for entry in download.entries if entry.id in only]:
+        if number == BY_THE_RULE:
+            chosen.pop(entry.id, None)
+        elif number is not None:
+            chosen[entry.id] = _hash_of(entry, number)
+    folder.write(path, msgspec.json.encode(chosen))
+    entries = (_as_chosen(each, chosen[each.id]) if each.id in chosen else each for each in download.entries)
+    return replace(download, entries=tuple(entries))
+
+
+def other_attempts(entry: Entry, submission: Submission) -> list[str]:
+    """A forgotten file that is sent on its own makes an attempt that counts, and that is not whole."""
+    is_whole = any(case.passed for case in submission.cases) and all(
+        finding.stage != "checkin" for finding in submission.findings
+    )
+    return [
+        f"The attempt that counts is incomplete or passes no case. Attempt {number} of {len(entry.attempts)} "
+        f"({'late, ' * other.late}{listed([as_id(upload.name) for upload in other.uploads])}) is graded "
+        f"instead if you add: --only {shlex.quote(entry.id)} --attempt {number}"
+        for number, other in enumerate(entry.attempts, 1)
+        if other.uploads != entry.uploads and submission.score is not None and not is_whole
+    ]
