@@ -33,7 +33,11 @@ STAFF_COMMANDS = {
 def _parser(chosen: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="grader", description="Grade and debug scanline renderers.")
     parser.add_argument("--version", action="version", version=f"grader {__version__}")
-    assignment = {"type": Path, "metavar": "FILE", "help": "an assignment.toml (default: the bundled lab)"}
+    assignment = {
+        "type": Path,
+        "metavar": "FILE",
+        "help": "a course's assignment.toml, in place of the bundled lab",
+    }
     parser.add_argument("--assignment", **assignment)  # type: ignore[arg-type]
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
     for name, summary in (STUDENT_COMMANDS | STAFF_COMMANDS).items():

@@ -1,11 +1,9 @@
 """One check-in, from its upload to its result: unpack, build, run, judge, diagnose, mark."""
 
 import shutil
-import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 
 from msgspec import Struct
@@ -17,6 +15,7 @@ from grader.assignment import Case
 from grader.build import Build, build
 from grader.case_results import case_results, unrun_results
 from grader.checkin import CheckinError, Contents, Problem, checkin_hash, review_contents, unpack
+from grader.compare.ssim import load_in_background
 from grader.compare.verdict import Verdict
 from grader.confine import Level, Program, Sandbox, SandboxError, scratch_folder
 from grader.entry import Entry
@@ -29,6 +28,7 @@ from grader.originality import is_course_object, source_flags
 from grader.result import Commands, Evidence, Finding, Launch, Outcome, Provenance, Stage, Submission
 from grader.running import CaseRun, run_cases
 from grader.text import listed, printable
+from grader.trace.two_faces import two_faces
 
 
 class Options(Struct, frozen=True):
@@ -110,8 +110,7 @@ class _Grading:
         options = self._options
         if options.jobs > 1:
             self._exam.warm(options.jobs, self._progress("Drawing the answer key"))
-            # scikit-image takes about as long to load as a program takes to build.
-            threading.Thread(target=import_module, args=["skimage.metrics._structural_similarity"]).start()
+        self._loading = load_in_background()
         with scratch_folder() as scratch:
             try:
                 self._record(checkin_hash=checkin_hash(self._entry))
@@ -144,8 +143,9 @@ class _Grading:
             self._unbuilt("it does not build", contents.problems, [failure] * bool(contents.sources))
 
     def _review(self, root: Path) -> Contents:
-        contents = review_contents(root, partial(is_course_object, cases=self._public))
-        if contents.scene and is_course_object(read_scene(contents.scene), self._public):
+        is_ours = partial(is_course_object, cases=[*self._public, two_faces()])
+        contents = review_contents(root, is_ours)
+        if contents.scene and is_ours(read_scene(contents.scene)):
             self._add(
                 notes=[
                     "The only scene is one of the course's. The check-in asks for your own original object."
@@ -195,6 +195,7 @@ class _Grading:
         exam = self._exam
         runs = run(self._public)
         errors = {name: each.stderr for name, each in runs.items()}
+        self._loading.join()
         baseline = choose_baseline(exam, runs)
         verdicts = judge_runs(exam, self._public, runs, baseline)
         evidence = self._evidence(verdicts, partial(run, trace=True), baseline)

@@ -1,10 +1,20 @@
 """Structural similarity (Wang et al. 2004), as scikit-image computes it with its default 7x7 window."""
 
+from importlib import import_module
+from threading import Thread
+
 import numpy as np
 
 from grader.grays import Grays
 
 REACH = 3  # of the window, from its centre
+
+
+def load_in_background() -> Thread:
+    """scikit-image takes about as long to load as a program takes to build."""
+    thread = Thread(target=lambda: import_module("skimage.metrics").structural_similarity)
+    thread.start()
+    return thread
 
 
 def ssim(picture: Grays, reference: Grays) -> float:
