@@ -81,7 +81,17 @@ def test_one_mistake_is_named_and_costs_once(exam, name):
 
 
 @pytest.mark.parametrize(
-    "name", ["dotted-lines", "thick-lines", "lines-not-white", "row-streaks", "size-fixed", "not-scaled"]
+    "name",
+    [
+        "dotted-lines",
+        "thick-lines",
+        "lines-not-white",
+        "row-streaks",
+        "size-fixed",
+        "not-scaled",
+        "cast-before-scaling",
+        "height-as-stride",
+    ],
 )
 def test_a_symptom_names_a_mistake_that_has_no_key(exam, name):
     assessment = assessed(exam, making(name))

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from reference_renderer import LAB, Variant, after, combined, swap
 from reference_renderer.arrays import Indices, Mask, Reals, dot, expand
 from reference_renderer.conventions import ROUNDED, triangles
-from reference_renderer.faces import Polygons
+from reference_renderer.faces import Polygons, joined
 from reference_renderer.pipeline import illuminate
 from reference_renderer.scanline import Crossings, Edges, Fragments, Spans, Stepper, spans_between
 from reference_renderer.splits import fan
@@ -100,6 +100,10 @@ def _as_strip(polygons: Polygons, _: Model) -> Polygons:
     )
 
 
+def _quads_as_strips(polygons: Polygons, model: Model) -> Polygons:
+    return joined(polygons.only(polygons.sizes != 4), _as_strip(polygons.only(polygons.sizes == 4), model))
+
+
 def _fan_one_short(polygons: Polygons, _: Model) -> Polygons:
     every = fan(polygons)
     return every.only(np.diff(every.face, append=-1) == 0)
@@ -114,7 +118,7 @@ def _boxes(polygons: Polygons, *_: object) -> Polygons:
     return boxes
 
 
-def _has_long_edge_on(side: int, polygons: Polygons, _: Model) -> Mask:
+def has_long_edge_on(side: int, polygons: Polygons, _: Model) -> Mask:
     corners = polygons.starts[:-1, None] + np.arange(3)
     by_row = np.take_along_axis(corners, polygons.screen[1, corners].argsort(axis=1), axis=1)
     return side * _signed_areas(polygons.rebuilt(polygons.face, np.full(len(corners), 3), by_row.ravel())) > 0
@@ -173,7 +177,7 @@ MISTAKES = [
         "Faces with four or more vertices have triangular bites missing.",
         "Draw a quad's triangles on paper: together they must cover it, and each face needs K - 2 of them.",
         7,
-        [swap(split=_as_strip), swap(split=_fan_one_short)],
+        [swap(split=_as_strip), swap(split=_quads_as_strips), swap(split=_fan_one_short)],
     ),
     Entry(
         "crossings-unsorted",
@@ -184,6 +188,9 @@ MISTAKES = [
         [
             combined(WHOLE_FACES, _pairs(lambda crossings: crossings.edge)),
             combined(WHOLE_FACES, _pairs(lambda crossings: -crossings.edge)),
+            # An active list that is never sorted keeps the order in which the edges began.
+            combined(ROUNDED, WHOLE_FACES, _pairs(lambda crossings: -crossings.offset)),
+            combined(ROUNDED, WHOLE_FACES, _pairs(lambda crossings: crossings.offset)),
         ],
     ),
     Entry(
@@ -259,7 +266,7 @@ MISTAKES = [
         "About half of all triangles are missing, whichever way they wind.",
         "The edge from the lowest vertex to the highest can be on the left or on the right.",
         7,
-        [combined(triangles(1), _only(partial(_has_long_edge_on, side))) for side in (1, -1)],
+        [combined(triangles(1), _only(partial(has_long_edge_on, side))) for side in (1, -1)],
         any_picture=has_polygons,
     ),
 ]

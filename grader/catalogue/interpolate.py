@@ -2,18 +2,20 @@
 
 from collections.abc import Callable
 from functools import partial
+from itertools import permutations
 
 import numpy as np
 
 from reference_renderer import LAB, Variant, after, combined, swap
-from reference_renderer.arrays import Indices, Reals
+from reference_renderer.arrays import Indices, Mask, Reals
 from reference_renderer.conventions import triangles
 from reference_renderer.faces import Polygons
 from reference_renderer.pipeline import illuminate
 from reference_renderer.scanline import Crossings, Edges, Fragments, Spans, Stepper
-from reference_renderer.steps import Model
+from reference_renderer.steps import Model, Steps
 
 from .entry import WHOLE_FACES, Entry, has_polygons, view_with
+from .fill import has_long_edge_on
 
 _GOURAUD, _PHONG = ("gouraud",), ("phong",)
 _SCREEN_SPACE = swap(perspective_correct=LAB.perspective_correct)
@@ -47,16 +49,33 @@ def _cached(direction: int) -> Variant:
     return _corners("gouraud", change)
 
 
-def _shuffled(order: Callable[[Reals], Indices]) -> Variant:
-    """`order` takes each triangle's rows, (n, 3), and says whose values each of its corners gets."""
+def _shuffled(listed: tuple[int, ...], sorted_by: int) -> Variant:
+    """Each triangle's values, in the order `listed`, go to its corners: as they are, or sorted by row."""
 
     def change(polygons: Polygons, *_: object) -> Polygons:
         corners = polygons.starts[:-1][polygons.sizes == 3, None] + np.arange(3)
+        order = (sorted_by * polygons.screen[1, corners]).argsort(axis=1, kind="stable")
         values = polygons.values.copy()
-        values[:, corners] = values[:, corners[:, :1] + order(polygons.screen[1, corners])]
+        values[:, np.take_along_axis(corners, order, axis=1)] = polygons.values[:, corners[:, listed]]
         return polygons._replace(values=values)
 
-    return combined(triangles(1), _SCREEN_SPACE, after(polygons=change))
+    return combined(triangles(0), _SCREEN_SPACE, after(polygons=change))
+
+
+def _mirrored_by_long_edge(side: int) -> Variant:
+    """A triangle's spans start on its long edge, and need turning round when that is on the right."""
+
+    def variant(steps: Steps) -> Steps:
+        exchanged: list[Mask] = []  # the span step is not given the polygons
+
+        def note_sides(polygons: Polygons, _: Polygons, model: Model) -> Polygons:
+            exchanged[:] = [has_long_edge_on(side, polygons, model)]
+            return polygons
+
+        mirrored = _mirrored_where(lambda spans: exchanged[0][spans.polygon])
+        return combined(mirrored, triangles(0), after(polygons=note_sides))(steps)
+
+    return variant
 
 
 def _span_offsets(change: Callable[[Spans, Fragments], Reals]) -> Variant:
@@ -197,12 +216,10 @@ MISTAKES = [
         "When vertices are sorted or weighted, each one's intensity, position and normal must go with it.",
         7,
         [
-            _shuffled(lambda rows: rows.argsort(axis=1).argsort(axis=1)),
-            _shuffled(lambda rows: (-rows).argsort(axis=1).argsort(axis=1)),
-            *(
-                _shuffled(lambda rows, order=order: np.array([order]))  # type: ignore[misc]
-                for order in [(1, 2, 0), (2, 0, 1), (0, 2, 1), (2, 1, 0), (1, 0, 2)]
-            ),
+            _shuffled(listed, sorted_by)
+            for sorted_by in (1, -1, 0)
+            for listed in permutations(range(3))
+            if sorted_by or listed != (0, 1, 2)
         ],
         any_grays=has_polygons,
     ),
@@ -216,7 +233,10 @@ MISTAKES = [
             _span_offsets(lambda spans, pixels: spans.length[pixels.span] - pixels.offset),
             _mirrored_where(lambda spans: spans.left > spans.right),
             _mirrored_where(lambda spans: spans.left < spans.right),
+            _mirrored_by_long_edge(1),
+            _mirrored_by_long_edge(-1),
         ],
+        any_grays=has_polygons,
     ),
     Entry(
         "edge-ends-exchanged",

@@ -6,7 +6,7 @@ import numpy as np
 
 from reference_renderer import Variant, View, after, combined, swap
 from reference_renderer.arrays import Reals, dot, unit
-from reference_renderer.camera import divide, transform
+from reference_renderer.camera import axes, divide, transform, view_matrix
 from reference_renderer.light import Ray, Surface, Terms
 from reference_renderer.steps import Model
 
@@ -35,6 +35,12 @@ def _surface(change: Callable[[Surface, Model], dict[str, Reals]]) -> Variant:
 
 def viewer(point: Callable[[Model], object]) -> Variant:
     return swap(viewer=lambda _, model: np.array(point(model), dtype=float))
+
+
+def _lights_in_view(view: View) -> dict[str, object]:
+    V = view_matrix(view, axes(view))
+    moved = (light._replace(position=tuple(V[:3] @ (*light.position, 1))) for light in view.lights)
+    return {"lights": tuple(moved)}
 
 
 def _toward_eye(surface: Surface, model: Model) -> dict[str, Reals]:
@@ -144,6 +150,7 @@ MISTAKES = [
         [
             _POINTS_IN_VIEW,
             _NORMALS_IN_VIEW,
+            view_with(_lights_in_view),
             combined(_POINTS_IN_VIEW, EYE_IN_VIEW),
             combined(_POINTS_IN_VIEW, _NORMALS_IN_VIEW),
             combined(_POINTS_IN_VIEW, _NORMALS_IN_VIEW, EYE_IN_VIEW),

@@ -35,10 +35,6 @@ def _exchanged(flips: tuple[bool, ...]) -> Variant:
     return after(place=change)
 
 
-def _two_tone(intensity: Reals) -> Grays:
-    return (255 * (intensity >= 1)).astype(np.uint8)
-
-
 MISTAKES = [
     Entry(
         "upside-down",
@@ -79,6 +75,7 @@ MISTAKES = [
         "From one row to the next is one width of pixels.",
         5,
         [after(write=_with_stride_of_height)],
+        by_symptom=True,
     ),
     Entry(
         "size-exchanged",
@@ -132,8 +129,9 @@ MISTAKES = [
         "Filled pictures have only black and white.",
         "Scale to 255 first, and make it a whole number afterwards. Check your brackets.",
         8,
-        [swap(gray=_two_tone), swap(gray=lambda intensity: _two_tone(intensity + 0.5))],
+        [swap(gray=lambda intensity: (255 * (intensity >= 1)).astype(np.uint8))],
         modes=FILLED,
+        by_symptom=True,
     ),
     Entry(
         "background-not-black",

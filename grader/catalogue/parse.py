@@ -5,7 +5,7 @@ import numpy as np
 from reference_renderer import Light, Scene, Variant
 from reference_renderer.arrays import Indices, expand
 
-from .entry import FILLED, Entry, scene_with, view_with
+from .entry import FILLED, Entry, has_polygons, scene_with, view_with
 
 
 def _faces(scene: Scene, kept: Indices, most_corners: int = 10**6) -> dict[str, object]:
@@ -30,6 +30,12 @@ def _material_of(face: int) -> Variant:
     )
 
 
+def _before_the_array(scene: Scene) -> dict[str, object]:
+    """Index -1 reads the memory before the array, which is mostly zeros."""
+    rows = {name: np.vstack([np.zeros(3), getattr(scene, name)]) for name in ("points", "normals")}
+    return {"corners": scene.corners, **rows}
+
+
 def _by_corner(name: str) -> Variant:
     return view_with(lambda view: {name: tuple(getattr(view, name)[k] for k in (0, 2, 1, 3))})
 
@@ -44,8 +50,10 @@ MISTAKES = [
         [
             scene_with(lambda scene: {"corners": (scene.corners - 1) % len(scene.points)}),
             scene_with(lambda scene: {"corners": np.maximum(scene.corners - 1, 0)}),
+            scene_with(_before_the_array),
             scene_with(lambda scene: {"corners": (scene.corners + 1) % len(scene.points)}),
         ],
+        any_picture=lambda scene, view: view.mode != "wire" and has_polygons(scene, view),
     ),
     Entry(
         "normals-as-positions",

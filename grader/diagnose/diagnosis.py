@@ -12,9 +12,10 @@ from grader.text import listed
 
 from .naming import Explanation, Search
 from .runs import run_findings
-from .symptoms import Shot, is_accounted_for, is_not_scaled, undo_framing
+from .symptoms import Shot, has_wrong_stride, is_accounted_for, lost_grays, undo_framing
 from .unnamed import as_look_alikes, blank_finding, mixed_finding, unnamed_finding
 
+_CAN_BLANK_A_MODE = {"not-scaled", "cast-before-scaling", "background-not-black"}
 _BESIDE_A_NAMED_ONE = "Fix the mistake above first: this may be more of it, or a second one."
 
 
@@ -71,7 +72,7 @@ def diagnose(
     framed = [each for each in verdicts if not (account.framing and each.outcome is Outcome.WRONG_SIZE)]
     ranked += run_findings(framed, errors or {})
     blank = [verdict for verdict in verdicts if verdict.fit and verdict.case.mode in silent]
-    if blank and "not-scaled" not in account.names:
+    if blank and _CAN_BLANK_A_MODE.isdisjoint(account.names):
         ranked.append((len(blank), blank_finding(blank, verdicts, key, trace)))
     rest = _rejudged(account, verdicts, still_wrong, key, baseline)
     left = [verdict for verdict in rest if not verdict.passed]
@@ -102,9 +103,12 @@ def _account(shots: Sequence[Shot], verdicts: Sequence[Verdict], key: AnswerKey,
         search = Search(key, baseline, _telling(sized, verdicts))
         return _Account(search, sized, search.explain() or Explanation((), is_whole=False), framing)
 
-    if is_not_scaled(shots):
-        return explained([shot for shot in shots if shot.case.mode == "wire"], ("not-scaled",))
-    if undone := undo_framing(shots, {verdict.case.name: verdict for verdict in verdicts}):
+    by_name = {verdict.case.name: verdict for verdict in verdicts}
+    if mistake := lost_grays(shots, by_name):
+        return explained([shot for shot in shots if shot.case.mode == "wire"], (mistake,))
+    if has_wrong_stride(verdicts):
+        return explained([shot for shot in shots if by_name[shot.case.name].passed], ("height-as-stride",))
+    if undone := undo_framing(shots, by_name):
         account = explained(undone[1], (undone[0],))
         # A wrong size is its own evidence. A gray that fills the picture may be a face's.
         if account.explanation.is_whole or not all(shot.has_right_size for shot in shots):

@@ -116,7 +116,7 @@ class Search:
     def _by_symptom(self, forms: Forms) -> Explanation | None:
         misfits = [self.misfit(shot, forms) for shot in self._left_over(forms)]
         symptoms = symptoms_of(list(filter(None, misfits))) if all(misfits) else None
-        return None if symptoms is None else Explanation(forms, symptoms)
+        return None if symptoms is None or len(forms) + len(symptoms) > 2 else Explanation(forms, symptoms)
 
     def _pair(self, ranked: list[tuple[Form, bool]]) -> Explanation | None:
         for first in _of_different_mistakes(ranked, FIRSTS):

@@ -10,6 +10,7 @@ from grader.grays import count, deep_inside
 from grader.result import Stage
 
 from . import signs
+from .symptoms import is_scrambled
 
 NOTICEABLE = 0.003  # of the pixels drawn
 NEARLY_ALL = 0.97
@@ -64,7 +65,7 @@ def place(verdicts: Sequence[Verdict]) -> signs.Sign:
 
 
 def _in_every_mode(wire: _Cases, filled: _Cases) -> signs.Sign:
-    if 2 * len(filled.failed.where(_is_scrambled)) > len(filled.failed):
+    if 2 * len(filled.failed.where(is_scrambled)) > len(filled.failed):
         return signs.SCRAMBLED
     if not filled.misshapen:
         # Only a misread normal spoils both the pins and the light. Otherwise there are two mistakes.
@@ -97,7 +98,9 @@ def _in_filled_modes(filled: _Cases) -> signs.Sign:
         and flat.isolating("light").all_show(lambda likeness: likeness.grays >= 0.9)
     ):
         return signs.FILL
-    if not lone_faces and failed.isolating("depth") and (flat or not failed.isolating("interpolate")):
+    overlapping = failed.isolating("depth")
+    shows_other_faces = flat and overlapping.showing(lambda likeness: likeness.faces < NEARLY_ALL)
+    if not lone_faces and overlapping and (shows_other_faces or not failed.isolating("interpolate")):
         return signs.OVERLAPS
     if not flat:
         return signs.SMOOTH
@@ -128,11 +131,6 @@ def _fills_the_same_box(verdict: Verdict) -> bool:
     return all(
         np.abs(extreme(yours, axis=0) - extreme(theirs, axis=0)).max() <= 3 for extreme in (np.min, np.max)
     )
-
-
-def _is_scrambled(verdict: Verdict) -> bool:
-    assert verdict.picture is not None
-    return count(jumps(verdict.picture) > 20) > 4 * count(jumps(verdict.reference.picture) > 20)
 
 
 def _is_remapped(filled: _Cases) -> bool:

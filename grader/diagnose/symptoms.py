@@ -8,6 +8,7 @@ import numpy as np
 
 from grader.assignment import Case
 from grader.compare.fit import GAPPED, GRAY, MISSING, STRAY, THICK, Fit, fit, is_gray, outside_band
+from grader.compare.likeness import jumps
 from grader.compare.verdict import Verdict
 from grader.grays import Grays, count, deep_inside, difference, near
 from grader.key import Band
@@ -90,9 +91,37 @@ def _resized(case: Case, picture: Grays) -> list[Grays]:
     return [choice for choice in (scaled, *corners) if choice.shape == scaled.shape]
 
 
-def is_not_scaled(shots: Sequence[Shot]) -> bool:
-    brightest = [int(picture.max()) for case, picture in shots if case.mode != "wire"]
-    return max(brightest, default=0) in (1, 2)
+def is_scrambled(verdict: Verdict) -> bool:
+    assert verdict.picture is not None
+    return count(jumps(verdict.picture) > 20) > 4 * count(jumps(verdict.reference.picture) > 20)
+
+
+def has_wrong_stride(verdicts: Sequence[Verdict]) -> bool:
+    """Square pictures are right, and the others are in stripes."""
+    square = [verdict for verdict in verdicts if verdict.case.width == verdict.case.height]
+    oblong = [
+        verdict
+        for verdict in verdicts
+        if verdict not in square and verdict.fit and verdict.case.mode != "wire"
+    ]
+    is_striped = 2 * sum(map(is_scrambled, oblong)) > len(oblong)
+    return is_striped and bool(square) and all(verdict.passed for verdict in square)
+
+
+def lost_grays(shots: Sequence[Shot], verdicts: Mapping[str, Verdict]) -> str | None:
+    """A mistake in making a gray, which leaves next to nothing of the filled pictures."""
+    filled = [shot for shot in shots if shot.case.mode != "wire"]
+    if max((int(picture.max()) for _, picture in filled), default=0) in (1, 2):
+        return "not-scaled"
+    # Gouraud may still interpolate between black and white.
+    exact = [shot for shot in filled if shot.case.mode != "gouraud"]
+    white = sum(count(picture == 255) for _, picture in exact)
+    is_two_tone = white == sum(count(picture > 0) for _, picture in exact)
+    return (
+        "cast-before-scaling"
+        if is_two_tone and 0 < 5 * white < sum(verdicts[case.name].band.drawn for case, _ in exact)
+        else None
+    )
 
 
 def _line_symptom(misfits: Sequence[Misfit]) -> str | None:

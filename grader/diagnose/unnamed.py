@@ -9,7 +9,7 @@ from grader.text import listed
 
 from .placing import place
 
-_BLANK_FILL = ("buffer-starts-at-zero", "depth-range", "cast-before-scaling")
+_BLANK_FILL = ("buffer-starts-at-zero", "depth-range")
 _BLANK_ALL = ("product-order", "n-reversed", "window-order", "viewport-order")
 
 
