@@ -97,6 +97,7 @@ MISTAKES = [
             viewer(lambda model: 1e6 * model.camera.axes.n),
             viewer(lambda model: model.view.r - model.view.e * model.camera.axes.n),
             viewer(lambda model: model.view.e * model.camera.axes.n),
+            viewer(lambda model: model.view.lookat + model.view.e * model.camera.axes.n),
             EYE_IN_VIEW,
             swap(to_eye=lambda eye, p: unit(eye + 0 * p)),
         ],

@@ -266,10 +266,13 @@ MISTAKES = [
     Entry(
         "lines-cut-by-planes",
         "Lines clipped by the planes",
-        "Lines stop at the front and back planes.",
+        "Lines stop at the front and back planes, or are missing if they cross one.",
         "Wire pixels are clipped to the viewport alone, with no test of depth.",
         3,
-        [after(line_clip=_between_planes)],
+        [
+            after(line_clip=_between_planes),
+            _only(lambda lines: LAB.between_planes(lines.start[2]) & LAB.between_planes(lines.end[2])),
+        ],
     ),
     Entry(
         "partly-outside-lines-dropped",

@@ -31,6 +31,12 @@ class Explanation(NamedTuple):
     is_evident: bool = True  # False when it only says that pictures are empty, as many mistakes would
 
 
+class _Candidate(NamedTuple):
+    form: Form
+    gain: float  # how much nearer its sketches are to the program's
+    changes_all: bool  # it changes every failed case that was ranked
+
+
 class Search:
     """`shots` are the pictures to account for, and `baseline` the mistakes that the course allows them."""
 
@@ -88,15 +94,18 @@ class Search:
         ranked = self._rank((), self._failing, RANKING_CASES)
         return self._single(ranked) or self._by_symptom(()) or self._pair(ranked) or self._in_part(ranked)
 
-    def _single(self, ranked: list[tuple[Form, bool]]) -> Explanation | None:
+    def _single(self, ranked: list[_Candidate]) -> Explanation | None:
+        gains = {form: gain for form, gain, changes_all in ranked if changes_all}
         fitting: list[Form] = []
-        for form in [form for form, changes_all in ranked if changes_all][:SINGLES]:
+        for form in list(gains)[:SINGLES]:
             if all(form.mistake != other.mistake for other in fitting) and self._fits_all((form,)):
                 fitting.append(form)
-        # One picture is too little to say that a mistake is in one mode's code and not in the others'.
+        # Of those that fit about as closely, one that is in every mode's code is the likelier. And one
+        # picture is too little to say that a mistake is in one mode's code alone.
         if len(fitting) > 1 or len(self._failing) == 1:
-            everywhere = [form for form in fitting if self.is_in_every_mode(form)]
-            fitting = everywhere or fitting * (len(self._failing) > 1)
+            close = [form for form in fitting if gains[form] >= 0.9 * gains[fitting[0]]]
+            everywhere = list(filter(self.is_in_every_mode, close))
+            fitting = everywhere or close * (len(self._failing) > 1)
         if not fitting:
             return None
         best, *others = fitting
@@ -118,14 +127,14 @@ class Search:
         symptoms = symptoms_of(list(filter(None, misfits))) if all(misfits) else None
         return None if symptoms is None or len(forms) + len(symptoms) > 2 else Explanation(forms, symptoms)
 
-    def _pair(self, ranked: list[tuple[Form, bool]]) -> Explanation | None:
+    def _pair(self, ranked: list[_Candidate]) -> Explanation | None:
         for first in _of_different_mistakes(ranked, FIRSTS):
             if found := self._by_symptom((first,)):
                 if self._is_needed(first, ()):
                     return found
                 continue
             seconds = self._rank((first,), self._left_over((first,)), SECOND_RANKING_CASES)
-            for second in [form for form, changes_all in seconds if changes_all][:SECONDS]:
+            for second in [each.form for each in seconds if each.changes_all][:SECONDS]:
                 both = (first, second)
                 if (
                     self._fits_all(both)
@@ -139,7 +148,7 @@ class Search:
         """Some picture that has something in it goes wrong without this form."""
         return any(self._is_evidence(shot, (*others, form)) for shot in self._left_over(others))
 
-    def _in_part(self, ranked: list[tuple[Form, bool]]) -> Explanation | None:
+    def _in_part(self, ranked: list[_Candidate]) -> Explanation | None:
         """A mistake is there when it spoils no case and accounts for a whole mode, or for most failures.
 
         What is left is another mistake, or this one in a case where the program's own conventions bend it.
@@ -168,7 +177,7 @@ class Search:
         misfit = self.misfit(shot, forms)
         return misfit is None or shot.case.mode == "wire" or not is_right_but_for_thin_lines(misfit)
 
-    def _rank(self, forms: Forms, failing: list[Shot], most_cases: int) -> list[tuple[Form, bool]]:
+    def _rank(self, forms: Forms, failing: list[Shot], most_cases: int) -> list[_Candidate]:
         """Further forms that bring the key nearer, best first, and whether each changes all cases tried."""
         every = self._key.forms
         gain, changes_all = np.zeros(len(every)), np.ones(len(every), dtype=bool)
@@ -177,7 +186,7 @@ class Search:
         for shot in list(_across_modes(patchy or failing))[:most_cases]:
             stack = self._key.sketches(shot.case, self._baseline + forms)
             if stack is None:
-                return [(form, True) for form in every if form.transform]
+                return [_Candidate(form, 1, True) for form in every if form.transform]
             yours = sketch(shot.picture if shot.case.mode == "wire" else _without_cracks(shot.picture))
             distances = (
                 (np.maximum(stack, yours) - np.minimum(stack, yours)).reshape(len(stack), -1).sum(axis=1)
@@ -189,7 +198,9 @@ class Search:
         taken = {form.mistake for form in self._baseline + forms}
         order = np.argsort(-gain, kind="stable")
         return [
-            (every[k], bool(changes_all[k])) for k in order if gain[k] > 0 and every[k].mistake not in taken
+            _Candidate(every[k], gain[k], changes_all[k])
+            for k in order
+            if gain[k] > 0 and every[k].mistake not in taken
         ]
 
 
@@ -210,8 +221,8 @@ def _across_modes(shots: list[Shot]) -> Iterator[Shot]:
         yield from filter(None, row)
 
 
-def _of_different_mistakes(ranked: list[tuple[Form, bool]], most: int) -> list[Form]:
+def _of_different_mistakes(ranked: list[_Candidate], most: int) -> list[Form]:
     best: dict[str, Form] = {}
-    for form, _ in ranked:
+    for form, *_ in ranked:
         best.setdefault(form.mistake, form)
     return list(best.values())[:most]

@@ -57,15 +57,22 @@ def undo_framing(shots: Sequence[Shot], verdicts: Mapping[str, Verdict]) -> tupl
             Shot(case, picture.reshape(case.height, case.width)) for case, picture in shots
         ]
 
-    commonest = Counter(int(np.bincount(picture[::4, ::4].ravel()).argmax()) for _, picture in shots)
-    for background, times in commonest.most_common(1):
-        if background > GRAY_TOLERANCE and 2 * times >= len(shots) and not odd:
-            # The object may have the same gray here and there, so only what may be background is cleared.
-            return "background-not-black", [
-                Shot(case, picture * ((picture != background) | (verdicts[case.name].band.low > 0)))
-                for case, picture in shots
-            ]
+    grounds = [_ground(picture, verdicts[case.name].band) for case, picture in shots if not odd]
+    if 2 * sum(map(bool, grounds)) > len(shots):
+        # The object may have the same gray here and there, so only what may be background is cleared.
+        return "background-not-black", [
+            Shot(case, picture * ((picture != ground) | (verdicts[case.name].band.low > 0)))
+            for (case, picture), ground in zip(shots, grounds, strict=True)
+        ]
     return None
+
+
+def _ground(picture: Grays, band: Band) -> int:
+    """The one gray that the picture has where there must be background, if it has one."""
+    counts = np.bincount(picture[is_gray(band.high, 0)], minlength=1)
+    return (
+        int(counts.argmax()) if counts.max() > 0.6 * counts.sum() and counts.argmax() > GRAY_TOLERANCE else 0
+    )
 
 
 def _fitted(case: Case, picture: Grays, verdict: Verdict) -> Grays:
