@@ -105,8 +105,8 @@ def test_class_flags():
         ]
     )
     assert [each.flags for each in flagged] == [
-        ("The original object is also handed in by bob.",),
-        ("The original object is also handed in by ada.", "The same source is also handed in by cy."),
+        ("The same original object is also handed in by bob.",),
+        ("The same original object is also handed in by ada.", "The same source is also handed in by cy."),
         ("The same source is also handed in by bob.",),
         (),
         ("her own",),

@@ -10,8 +10,8 @@ from grader.text import listed
 
 # A check-in for which the function gives nothing is like no other.
 _LIKENESSES: dict[str, Callable[[Submission], Hashable]] = {
-    "The original object is also handed in by": lambda each: each.original and each.original.digest,
-    "The same source is also handed in by": lambda each: frozenset(each.source_digests),
+    "The same original object is": lambda each: each.original and each.original.digest,
+    "The same source is": lambda each: frozenset(each.source_digests),
 }
 
 
@@ -26,7 +26,10 @@ def with_class_flags(submissions: Sequence[Submission]) -> tuple[Submission, ...
         for submission in filter(trait, submissions):
             alike[trait(submission)].append(submission)
         for group in alike.values():
-            for submission in group:
-                if others := [_who(other) for other in group if other is not submission]:
-                    flags[submission.id].append(f"{words} {listed(others)}.")
+            for submission in group if len(group) > 1 else ():
+                # A larger group gets one wording, which the screen then shows once.
+                others = [_who(other) for other in group if other is not submission or len(group) > 2]
+                flags[submission.id].append(
+                    f"{words} {'also ' * (len(group) == 2)}handed in by {listed(others)}."
+                )
     return tuple(replace(each, flags=(*each.flags, *flags[each.id])) for each in submissions)
