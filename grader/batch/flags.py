@@ -26,10 +26,12 @@ def with_class_flags(submissions: Sequence[Submission]) -> tuple[Submission, ...
         for submission in filter(trait, submissions):
             alike[trait(submission)].append(submission)
         for group in alike.values():
-            for submission in group if len(group) > 1 else ():
-                # A larger group gets one wording, which the screen then shows once.
-                others = [_who(other) for other in group if other is not submission or len(group) > 2]
-                flags[submission.id].append(
-                    f"{words} {'also ' * (len(group) == 2)}handed in by {listed(others)}."
-                )
+            if len(group) == 2:
+                for submission, other in (group, group[::-1]):
+                    flags[submission.id].append(f"{words} also handed in by {_who(other)}.")
+            elif len(group) > 2:
+                # One wording for all, which the screen then shows once.
+                flag = f"{words} handed in by {listed([_who(each) for each in group])}."
+                for submission in group:
+                    flags[submission.id].append(flag)
     return tuple(replace(each, flags=(*each.flags, *flags[each.id])) for each in submissions)

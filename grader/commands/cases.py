@@ -1,11 +1,11 @@
 """`grader cases`: each case's scene, view and right picture, as files."""
 
-import os
 from argparse import ArgumentParser, Namespace
 from dataclasses import replace
 from pathlib import Path
 
 from grader.assignment import Case, load_assignment
+from grader.cores import usable_cores
 from grader.errors import InputError
 from grader.exam import Exam, open_exam
 from grader.pictures import encode_pgm
@@ -44,7 +44,7 @@ def run(arguments: Namespace) -> int:
     if hidden and exam.seed is None:
         raise InputError("The hidden cases need the reference renderer, which is not in this kit.")
     with progress_bar() as progress:
-        exam.warm(os.cpu_count() or 1, lambda done, total: progress("Drawing the cases", done, total))
+        exam.warm(usable_cores(), lambda done, total: progress("Drawing the cases", done, total))
     files = {name: content for case in exam.cases for name, content in _files(exam, case).items()}
     write_files(arguments.folder, files | debug_files(), secret=hidden)
 

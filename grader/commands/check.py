@@ -1,6 +1,5 @@
 """`grader check`: grades one check-in on the public cases, and says what to fix first."""
 
-import os
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
@@ -11,6 +10,7 @@ from msgspec.structs import replace
 
 from grader.assignment import Assignment, load_assignment
 from grader.confine import UNCONFINED, choose_level
+from grader.cores import usable_cores
 from grader.entry import Entry, Upload
 from grader.errors import InputError
 from grader.exam import open_exam
@@ -76,7 +76,7 @@ def _grade(
             always_trace=arguments.trace,
             time_factor=arguments.time_factor,
             memory_mb=arguments.memory and max(round(arguments.memory), 1),
-            jobs=os.cpu_count() or 1,
+            jobs=usable_cores(),
             progress=progress,
         )
         return grade_checkin(entry, exam, options)

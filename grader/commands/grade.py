@@ -1,6 +1,5 @@
 """`grader grade`: a folder of check-ins or an LMS download in; marks, reports and gradebooks out."""
 
-import os
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
@@ -13,6 +12,7 @@ from grader.batch.publishing import publish
 from grader.batch.run import Batch, Request, chosen_ids, run_batch
 from grader.batch.student import Marker
 from grader.confine import HOW_TO_CONFINE, UNCONFINED, Level, choose_level
+from grader.cores import usable_cores
 from grader.errors import InputError
 from grader.exam import open_exam
 from grader.exports import EXPORTS
@@ -30,7 +30,6 @@ def _jobs(text: str) -> int:
 
 
 def configure(parser: ArgumentParser) -> None:
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     add = parser.add_argument
     add(
         "source",
@@ -49,7 +48,7 @@ def configure(parser: ArgumentParser) -> None:
         "--jobs",
         type=_jobs,
         metavar="N",
-        default=cores,
+        default=usable_cores(),
         help="check-ins graded at once (default: one a core)",
     )
     add("--worksheet", type=Path, metavar="FILE", help="Moodle's grading worksheet, to fill in a copy of")

@@ -1,6 +1,5 @@
 """`grader verify`: the check before release. The staff's program passes, and the known mistakes do not."""
 
-import os
 from argparse import ArgumentParser, Namespace
 from functools import partial
 from pathlib import Path
@@ -10,6 +9,7 @@ from rich.console import Console
 from grader.assignment import load_assignment
 from grader.commands.check import entry_at
 from grader.confine import UNCONFINED, choose_level
+from grader.cores import usable_cores
 from grader.exam import Exam, open_exam
 from grader.grading import Options, grade_checkin
 from grader.key import Form
@@ -62,7 +62,7 @@ def run(arguments: Namespace) -> int:
     exam = open_exam(load_assignment(arguments.assignment), hidden=True)
     with progress_bar() as progress:
         level, secrets = choose_level() or UNCONFINED, (exam.assignment.folder,)
-        options = Options(level, secrets=secrets, jobs=os.cpu_count() or 1, progress=progress)
+        options = Options(level, secrets=secrets, jobs=usable_cores(), progress=progress)
         submission = grade_checkin(entry, exam, options)
         passing = uncaught(exam, combined(), partial(progress, "Trying the catalogued mistakes"))
 
